@@ -1,0 +1,143 @@
+//! The load generator: one thread on mio, connecting to loopback only.
+//!
+//! Every reply is compared byte for byte with the one that is due. A wrong, extra or missing reply,
+//! or a closed connection, is an error.
+
+mod chat;
+mod exchange;
+mod heartbeat;
+mod lines;
+mod scripts;
+mod sockets;
+mod tally;
+
+use std::fmt;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use chat::Chat;
+pub use chat::Crowd;
+use exchange::{Exchange, Pace};
+use heartbeat::Heartbeat;
+pub use scripts::KvCommand;
+use scripts::{Echoes, KEYS, Kv};
+use sockets::Sockets;
+pub use tally::Tally;
+
+/// A flood keeps this many batches of this many bytes in flight: more than a server reads at once.
+const FLOOD_BATCHES: usize = 16;
+const FLOOD_BATCH_BYTES: usize = 64 * 1024;
+
+/// The quiet client's rest between a reply and its next request.
+const QUIET_PAUSE: Duration = Duration::from_millis(1);
+
+const IDLE_LINE: usize = 32;
+
+/// What the clients do. A `size` is a line's length with its ending.
+#[derive(Debug, Clone, Copy)]
+pub enum Load {
+    /// Each connection sends `depth` lines, and sends again once all have come back.
+    Echo {
+        connections: usize,
+        depth: usize,
+        size: usize,
+    },
+    /// Floods of lines beside one quiet client, whose latency alone is recorded.
+    Floods {
+        floods: usize,
+        size: usize,
+    },
+    /// Each connection has one line come back as it connects.
+    Idle {
+        connections: usize,
+    },
+    Heartbeat {
+        connections: usize,
+    },
+    Chat(Crowd),
+    Kv {
+        connections: usize,
+        depth: usize,
+        command: KvCommand,
+    },
+}
+
+/// A load that has connected.
+pub trait Client {
+    /// Sends for `length`, then waits for every reply that is still due.
+    fn round(&mut self, length: Duration) -> Result<Tally>;
+}
+
+impl Load {
+    pub fn connect(self, port: u16) -> Result<Box<dyn Client>> {
+        let sockets = Sockets::new(port)?;
+        let all = |depth| vec![Pace::lockstep(depth); self.connections()];
+        Ok(match self {
+            Self::Echo { depth, size, .. } => {
+                Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?)
+            }
+            Self::Floods { floods, size } => {
+                let flood = Pace {
+                    batches: FLOOD_BATCHES,
+                    timed: false,
+                    ..Pace::lockstep(FLOOD_BATCH_BYTES / size)
+                };
+                let mut paces = vec![flood; floods];
+                paces.push(Pace {
+                    pause: Some(QUIET_PAUSE),
+                    ..Pace::lockstep(1)
+                });
+                Box::new(Exchange::connect(sockets, Echoes::new(size), paces)?)
+            }
+            Self::Idle { .. } => {
+                Box::new(Exchange::connect(sockets, Echoes::new(IDLE_LINE), all(1))?)
+            }
+            Self::Heartbeat { connections } => Box::new(Heartbeat::connect(sockets, connections)?),
+            Self::Chat(crowd) => Box::new(Chat::connect(sockets, crowd)?),
+            Self::Kv { depth, command, .. } => {
+                let mut exchange = Exchange::connect(sockets, Kv::new(command), all(depth))?;
+                exchange.play(KEYS)?;
+                Box::new(exchange)
+            }
+        })
+    }
+
+    pub fn connections(self) -> usize {
+        match self {
+            Self::Echo { connections, .. }
+            | Self::Idle { connections }
+            | Self::Heartbeat { connections }
+            | Self::Kv { connections, .. } => connections,
+            Self::Floods { floods, .. } => floods + 1,
+            Self::Chat(crowd) => crowd.rooms * crowd.members,
+        }
+    }
+}
+
+impl fmt::Display for Load {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} connections", self.connections())?;
+        match self {
+            Self::Echo { depth, size, .. } => write!(f, ", {depth} × {size} B in flight on each"),
+            Self::Floods { floods, size } => {
+                write!(f, ": a quiet one beside {floods} floods of {size} B lines")
+            }
+            Self::Idle { .. } => write!(f, " that each sent a line"),
+            Self::Heartbeat { .. } => write!(f, " that answer each PING"),
+            Self::Chat(Crowd {
+                rooms,
+                members,
+                speakers,
+            }) => {
+                write!(
+                    f,
+                    " in {rooms} × {members} seats, {speakers} speaking per room; per delivery"
+                )
+            }
+            Self::Kv { depth, command, .. } => {
+                write!(f, ", {depth} × {command} in flight on each, {KEYS} keys")
+            }
+        }
+    }
+}

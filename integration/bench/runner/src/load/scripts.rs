@@ -1,0 +1,110 @@
+//! What an exchange says. The seeds are fixed, so every contender gets the same requests.
+
+use std::fmt;
+use std::io::Write;
+
+use fastrand::Rng;
+
+use super::exchange::Script;
+
+const SEED: u64 = 1;
+
+/// Varied enough that a stale or misdirected reply is caught, and small enough to stay in cache.
+const CORPUS_BYTES: usize = 512 * 1024;
+
+pub const KEYS: usize = 100_000;
+
+/// Lines of random letters, which no app takes for a command and which must come back unchanged.
+pub struct Echoes {
+    size: usize,
+    corpus: Vec<u8>,
+    rng: Rng,
+}
+
+impl Echoes {
+    pub fn new(size: usize) -> Self {
+        let mut rng = Rng::with_seed(SEED);
+        let corpus = (1..=CORPUS_BYTES)
+            .map(|place| {
+                if place % size == 0 {
+                    b'\n'
+                } else {
+                    rng.u8(b'a'..=b'z')
+                }
+            })
+            .collect();
+        Self { size, corpus, rng }
+    }
+}
+
+impl Script for Echoes {
+    fn next(&mut self, count: usize, requests: &mut Vec<u8>, replies: &mut Vec<u8>) {
+        let first = self.rng.usize(..=CORPUS_BYTES / self.size - count);
+        let lines = &self.corpus[first * self.size..][..count * self.size];
+        requests.extend_from_slice(lines);
+        replies.extend_from_slice(lines);
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum KvCommand {
+    Get,
+    Set,
+}
+
+impl fmt::Display for KvCommand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Get => "GET",
+            Self::Set => "SET",
+        })
+    }
+}
+
+/// Sets every key once, then repeats one command on random keys. A key's value is its own.
+pub struct Kv {
+    command: KvCommand,
+    filled: usize,
+    rng: Rng,
+}
+
+impl Kv {
+    pub fn new(command: KvCommand) -> Self {
+        Self {
+            command,
+            filled: 0,
+            rng: Rng::with_seed(SEED),
+        }
+    }
+}
+
+impl Script for Kv {
+    fn next(&mut self, count: usize, requests: &mut Vec<u8>, replies: &mut Vec<u8>) {
+        for _ in 0..count {
+            let (command, key) = if self.filled < KEYS {
+                self.filled += 1;
+                (KvCommand::Set, self.filled - 1)
+            } else {
+                (self.command, self.rng.usize(..KEYS))
+            };
+            match command {
+                KvCommand::Get => {
+                    requests.extend_from_slice(b"*2\r\n$3\r\nGET\r\n");
+                    append_bulk_string(requests, "key", key);
+                    append_bulk_string(replies, "val", key);
+                }
+                KvCommand::Set => {
+                    requests.extend_from_slice(b"*3\r\n$3\r\nSET\r\n");
+                    append_bulk_string(requests, "key", key);
+                    append_bulk_string(requests, "val", key);
+                    replies.extend_from_slice(b"+OK\r\n");
+                }
+            }
+        }
+    }
+}
+
+/// Appends 16 bytes in RESP: a three-letter `kind`, a colon and twelve digits.
+fn append_bulk_string(buffer: &mut Vec<u8>, kind: &str, number: usize) {
+    write!(buffer, "$16\r\n{kind}:{number:012}\r\n").expect("a Vec takes every write");
+}

@@ -1,0 +1,130 @@
+//! Many connections to one loopback port, none of which ever blocks the others.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::net::{self, Ipv4Addr};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use mio::net::TcpStream;
+use mio::{Events, Interest, Poll, Token};
+
+/// A server that owes a reply and sends nothing for this long has lost it.
+const STALL: Duration = Duration::from_secs(20);
+
+const READ_BUFFER: usize = 128 * 1024;
+
+pub struct Sockets {
+    port: u16,
+    poll: Poll,
+    events: Events,
+    sockets: Vec<Socket>,
+    buffer: Vec<u8>,
+}
+
+pub struct Socket {
+    stream: TcpStream,
+    unsent: VecDeque<u8>,
+}
+
+impl Sockets {
+    pub fn new(port: u16) -> Result<Self> {
+        Ok(Self {
+            port,
+            poll: Poll::new()?,
+            events: Events::with_capacity(1024),
+            sockets: Vec::new(),
+            buffer: vec![0; READ_BUFFER],
+        })
+    }
+
+    /// Opens one more connection. They are numbered from 0.
+    pub fn connect(&mut self) -> Result<usize> {
+        let id = self.sockets.len();
+        let stream = net::TcpStream::connect((Ipv4Addr::LOCALHOST, self.port))
+            .with_context(|| format!("cannot open connection {id}"))?;
+        stream.set_nodelay(true)?;
+        stream.set_nonblocking(true)?;
+        let mut stream = TcpStream::from_std(stream);
+        self.poll.registry().register(
+            &mut stream,
+            Token(id),
+            Interest::READABLE | Interest::WRITABLE,
+        )?;
+        self.sockets.push(Socket {
+            stream,
+            unsent: VecDeque::new(),
+        });
+        Ok(id)
+    }
+
+    pub fn get(&mut self, id: usize) -> &mut Socket {
+        &mut self.sockets[id]
+    }
+
+    /// Like [`Self::poll`], for when the server owes something, so that silence is an error.
+    pub fn expect(
+        &mut self,
+        received: impl FnMut(usize, &[u8], &mut Socket) -> Result<()>,
+    ) -> Result<()> {
+        ensure!(self.poll(STALL, received)?, "a reply is {STALL:?} overdue");
+        Ok(())
+    }
+
+    /// Waits once, passes on what has arrived, and tells whether anything happened.
+    pub fn poll(
+        &mut self,
+        timeout: Duration,
+        mut received: impl FnMut(usize, &[u8], &mut Socket) -> Result<()>,
+    ) -> Result<bool> {
+        while let Err(error) = self.poll.poll(&mut self.events, Some(timeout)) {
+            ensure!(error.kind() == ErrorKind::Interrupted, error);
+        }
+        for event in &self.events {
+            let Token(id) = event.token();
+            let socket = &mut self.sockets[id];
+            // A short read has emptied the socket, and later bytes raise a new event.
+            let mut more = event.is_readable();
+            while more {
+                let length = or_nothing(socket.stream.read(&mut self.buffer))?;
+                received(id, &self.buffer[..length], socket)
+                    .with_context(|| format!("on connection {id}"))?;
+                more = length == READ_BUFFER;
+            }
+            ensure!(!event.is_read_closed(), "the server closed connection {id}");
+            if event.is_writable() {
+                socket.flush()?;
+            }
+        }
+        Ok(!self.events.is_empty())
+    }
+}
+
+impl Socket {
+    /// Writes what the kernel will take now, and keeps the rest for when it takes more.
+    pub fn send(&mut self, mut bytes: &[u8]) -> Result<()> {
+        if self.unsent.is_empty() {
+            bytes = &bytes[or_nothing(self.stream.write(bytes))?..];
+        }
+        self.unsent.extend(bytes);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        if !self.unsent.is_empty() {
+            let (front, back) = self.unsent.as_slices();
+            let written = self
+                .stream
+                .write_vectored(&[IoSlice::new(front), IoSlice::new(back)]);
+            self.unsent.drain(..or_nothing(written)?);
+        }
+        Ok(())
+    }
+}
+
+fn or_nothing(transferred: io::Result<usize>) -> io::Result<usize> {
+    match transferred {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
+        other => other,
+    }
+}

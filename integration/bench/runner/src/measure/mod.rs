@@ -1,0 +1,118 @@
+//! The ways in which a workload is measured.
+
+mod beats;
+mod memory;
+mod rounds;
+mod syscalls;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::contender::{Contender, Program};
+use crate::cores::Cores;
+use crate::driver::Driver;
+use crate::figures::{Metric, Outcome, Row, Sample};
+use crate::programs::{self, Programs};
+use crate::server::Server;
+use crate::workloads::Workload;
+
+const ROUND: Duration = Duration::from_secs(1);
+
+/// Time for the JIT compiler to finish. Native servers only need their buffers to grow.
+const JVM_WARM_UP: Duration = Duration::from_secs(10);
+const NATIVE_WARM_UP: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, Copy)]
+pub enum Method {
+    /// Alternating rounds, compared by the server's CPU time per message.
+    Cost,
+    /// Alternating rounds, compared by p99.
+    Latency,
+    /// The growth of resident memory while the load connects.
+    Memory,
+    /// System calls per message, by kind.
+    Syscalls,
+    /// The share of a core that heartbeats take.
+    Beats,
+}
+
+impl Method {
+    /// What it reports, the headline first.
+    pub fn metrics(self) -> &'static [Metric] {
+        use Metric::*;
+        match self {
+            Self::Cost => &[Cpu, Throughput, P99],
+            Self::Latency => &[P99, Cpu, Throughput],
+            Self::Memory => &[Resident],
+            Self::Syscalls => &[Syscalls, Reads, Writes, Polls, EpollCtls],
+            Self::Beats => &[AcrossBeats, BetweenBeats],
+        }
+    }
+
+    pub fn check_tools(self) -> Result<()> {
+        if let Self::Syscalls = self {
+            programs::require("strace", "strace")?;
+        }
+        Ok(())
+    }
+}
+
+/// What every measurement of a run shares.
+#[derive(Debug)]
+pub struct Rig {
+    pub programs: Programs,
+    pub cores: Cores,
+    pub rounds: u16,
+}
+
+/// Takes one sample from a server that runs alone.
+type Probe = fn(&Rig, &Workload, &Server) -> Result<Sample>;
+
+impl Rig {
+    pub fn measure(
+        &self,
+        workload: &'static Workload,
+        contenders: &[Contender],
+    ) -> Result<Outcome> {
+        let in_turn = |probe| self.in_turn(workload, contenders, probe);
+        let rows = match workload.method {
+            Method::Cost | Method::Latency => rounds::alternate(self, workload, contenders),
+            Method::Memory => in_turn(memory::probe),
+            Method::Syscalls => in_turn(syscalls::probe),
+            Method::Beats => in_turn(beats::probe),
+        };
+        Ok(Outcome {
+            workload,
+            rows: rows.with_context(|| format!("{} failed", workload.name))?,
+        })
+    }
+
+    fn in_turn(
+        &self,
+        workload: &Workload,
+        contenders: &[Contender],
+        probe: Probe,
+    ) -> Result<Vec<Row>> {
+        let row = |&contender: &Contender| {
+            let server = self.start(workload, contender)?;
+            Ok(Row {
+                contender,
+                samples: vec![probe(self, workload, &server)?],
+            })
+        };
+        contenders.iter().map(row).collect()
+    }
+
+    fn start(&self, workload: &Workload, contender: Contender) -> Result<Server> {
+        eprintln!("{}: starting {}", workload.name, contender.name);
+        Server::start(contender, &self.programs, &self.cores)
+    }
+
+    fn warm_up(&self, workload: &Workload, server: &Server) -> Result<Driver> {
+        let mut driver = Driver::connect(workload, server, &self.cores)?;
+        let on_jvm = server.contender.program == Program::Netty;
+        driver.round(if on_jvm { JVM_WARM_UP } else { NATIVE_WARM_UP })?;
+        Ok(driver)
+    }
+}

@@ -1,0 +1,48 @@
+//! All contenders stay up and take turns, so that the machine's moods fall on them alike.
+
+use anyhow::Result;
+
+use super::{ROUND, Rig};
+use crate::contender::Contender;
+use crate::driver::Driver;
+use crate::figures::{Metric, Row, Sample};
+use crate::server::Server;
+use crate::workloads::Workload;
+
+pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Result<Vec<Row>> {
+    let mut running = Vec::new();
+    for &contender in contenders {
+        let server = rig.start(workload, contender)?;
+        let driver = rig.warm_up(workload, &server)?;
+        // The server is dropped first, so it never sees its clients vanish.
+        running.push((
+            server,
+            driver,
+            Row {
+                contender,
+                samples: Vec::new(),
+            },
+        ));
+    }
+    for round in 0..usize::from(rig.rounds) {
+        eprintln!("{}: round {} of {}", workload.name, round + 1, rig.rounds);
+        // Each round starts with a different contender, so that none always goes first.
+        for turn in 0..contenders.len() {
+            let (server, driver, row) = &mut running[(round + turn) % contenders.len()];
+            row.samples.push(sample(server, driver)?);
+        }
+    }
+    Ok(running.into_iter().map(|(_, _, row)| row).collect())
+}
+
+fn sample(server: &Server, driver: &mut Driver) -> Result<Sample> {
+    let before = server.cpu_time()?;
+    let tally = driver.round(ROUND)?;
+    let cpu_time = server.cpu_time()? - before;
+    let replies = tally.replies as f64;
+    Ok(vec![
+        (Metric::Cpu, cpu_time.as_nanos() as f64 / replies),
+        (Metric::Throughput, replies / tally.elapsed.as_secs_f64()),
+        (Metric::P99, tally.p99.as_secs_f64() * 1e6),
+    ])
+}

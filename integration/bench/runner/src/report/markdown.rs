@@ -1,0 +1,100 @@
+//! The report's text.
+
+use super::number;
+use crate::contender::EDDYLINE;
+use crate::figures::{Outcome, Row};
+use crate::target::Target;
+
+pub fn preamble(machine: &str, versions: &[&str], rounds: u16) -> String {
+    format!(
+        "# Benchmark\n\n- Machine: {machine}\n- Versions: {}\n\
+         - One-second rounds per contender: {rounds}. A figure is the median round, and a ratio is \
+         the median of the per-round ratios.\n",
+        versions.join(", ")
+    )
+}
+
+pub fn section(outcome: &Outcome) -> String {
+    let workload = outcome.workload;
+    let metrics = workload.method.metrics();
+    let ours = outcome.row(EDDYLINE);
+
+    let mut header = vec!["contender".to_owned()];
+    header.extend(metrics.iter().map(|metric| metric.label().to_owned()));
+    header.extend(ours.map(|_| format!("{EDDYLINE} ÷ this")));
+    let cells = |row: &Row| {
+        let mut cells = vec![row.contender.name.to_owned()];
+        cells.extend(metrics.iter().map(|&metric| number(row.median(metric))));
+        cells.extend(ours.map(|ours| number(ours.ratio_to(row, outcome.headline()))));
+        cells
+    };
+    let table = table(header, outcome.rows.iter().map(cells).collect(), 1);
+    format!("\n## {}\n\n{}.\n\n{table}", workload.name, workload.load)
+}
+
+pub fn verdicts(outcomes: &[Outcome]) -> String {
+    let cells = |outcome: &Outcome, target: &Target| {
+        let (measured, verdict) = match target.judge(outcome) {
+            Some(verdict) => (
+                number(verdict.measured),
+                if verdict.met { "met" } else { "**MISSED**" },
+            ),
+            None => (String::new(), "not run"),
+        };
+        vec![
+            outcome.workload.name.to_owned(),
+            target.to_string(),
+            measured,
+            verdict.to_owned(),
+        ]
+    };
+    let rows: Vec<_> = outcomes
+        .iter()
+        .flat_map(|outcome| {
+            outcome
+                .workload
+                .targets
+                .iter()
+                .map(|target| cells(outcome, target))
+        })
+        .collect();
+    if rows.is_empty() {
+        return String::new();
+    }
+    let header = ["workload", "target", "measured", "verdict"]
+        .map(String::from)
+        .to_vec();
+    format!("\n## Targets\n\n{}", table(header, rows, 2))
+}
+
+/// Padded, so that it also reads well in a terminal. The first `labels` columns align left.
+fn table(header: Vec<String>, rows: Vec<Vec<String>>, labels: usize) -> String {
+    let widths: Vec<_> = (0..header.len())
+        .map(|column| {
+            rows.iter()
+                .chain([&header])
+                .map(move |row| row[column].chars().count())
+        })
+        .map(|lengths| lengths.max().unwrap_or_default())
+        .collect();
+    let rule = widths
+        .iter()
+        .enumerate()
+        .map(|(column, width)| "-".repeat(width - 1) + if column < labels { "-" } else { ":" })
+        .collect();
+    let line = |row: Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .enumerate()
+            .map(|(column, (cell, &width))| {
+                if column < labels {
+                    format!("| {cell:<width$} ")
+                } else {
+                    format!("| {cell:>width$} ")
+                }
+            });
+        cells.collect::<String>() + "|\n"
+    };
+    [header, rule].into_iter().chain(rows).map(line).collect()
+}
