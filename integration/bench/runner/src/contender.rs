@@ -26,12 +26,7 @@ type Args = &'static [&'static str];
 
 impl Contender {
     const fn new(name: &'static str, program: Program, args: Args) -> Self {
-        Self {
-            name,
-            program,
-            args,
-            default_workers: false,
-        }
+        Self { name, program, args, default_workers: false }
     }
 
     pub fn is_ours(&self) -> bool {
@@ -46,11 +41,7 @@ pub const fn eddyline(app: &'static str, args: Args) -> Contender {
 
 /// A shipped app with as many workers as it chooses.
 pub const fn eddyline_default(app: &'static str) -> Contender {
-    Contender {
-        name: "eddyline-default",
-        default_workers: true,
-        ..eddyline(app, &[])
-    }
+    Contender { name: "eddyline-default", default_workers: true, ..eddyline(app, &[]) }
 }
 
 pub const fn floor(args: Args) -> Contender {
@@ -69,8 +60,4 @@ pub const fn netty(name: &'static str, args: Args) -> Contender {
     Contender::new(name, Program::Netty, args)
 }
 
-pub const REDIS: Contender = Contender::new(
-    "redis",
-    Program::Redis,
-    &["--save", "", "--appendonly", "no"],
-);
+pub const REDIS: Contender = Contender::new("redis", Program::Redis, &["--save", "", "--appendonly", "no"]);

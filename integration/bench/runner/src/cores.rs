@@ -20,9 +20,7 @@ pub struct Cores {
 impl Cores {
     pub fn detect() -> Result<Self> {
         let all = sched_getaffinity(THIS_THREAD)?;
-        let allowed: Vec<_> = (0..CpuSet::count())
-            .filter(|&core| all.is_set(core) == Ok(true))
-            .collect();
+        let allowed: Vec<_> = (0..CpuSet::count()).filter(|&core| all.is_set(core) == Ok(true)).collect();
         let [server, .., load] = allowed[..] else {
             bail!("the benchmark needs two cores: one for the server and one for the load");
         };

@@ -53,18 +53,12 @@ impl Row {
 
     /// The median of the per-round ratios, which cancels noise that both met in the same round.
     pub fn ratio_to(&self, other: &Row, metric: Metric) -> f64 {
-        median(
-            self.values(metric)
-                .zip(other.values(metric))
-                .map(|(own, other)| own / other),
-        )
+        median(self.values(metric).zip(other.values(metric)).map(|(own, other)| own / other))
     }
 
     fn values(&self, metric: Metric) -> impl Iterator<Item = f64> {
         let figures = self.samples.iter().flatten();
-        figures
-            .filter(move |(measured, _)| *measured == metric)
-            .map(|&(_, value)| value)
+        figures.filter(move |(measured, _)| *measured == metric).map(|&(_, value)| value)
     }
 }
 
@@ -98,13 +92,7 @@ mod tests {
     use crate::contender::REDIS;
 
     fn row(costs: &[f64]) -> Row {
-        Row {
-            contender: REDIS,
-            samples: costs
-                .iter()
-                .map(|&cost| vec![(Metric::Cpu, cost)])
-                .collect(),
-        }
+        Row { contender: REDIS, samples: costs.iter().map(|&cost| vec![(Metric::Cpu, cost)]).collect() }
     }
 
     #[test]

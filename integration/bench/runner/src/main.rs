@@ -75,13 +75,7 @@ fn run(options: Options) -> Result<()> {
     if options.list {
         for (workload, contenders) in plan {
             let names: Vec<_> = contenders.iter().map(|contender| contender.name).collect();
-            println!(
-                "{:<18} {}\n{:<18} {}",
-                workload.name,
-                workload.load,
-                "",
-                names.join(",")
-            );
+            println!("{:<18} {}\n{:<18} {}", workload.name, workload.load, "", names.join(","));
         }
         return Ok(());
     }
@@ -99,28 +93,16 @@ fn run(options: Options) -> Result<()> {
     process::catch_signals()?;
 
     let mut report = Report::begin(programs.versions(), options.rounds)?;
-    let rig = Rig {
-        programs,
-        cores: Cores::detect()?,
-        rounds: options.rounds,
-    };
+    let rig = Rig { programs, cores: Cores::detect()?, rounds: options.rounds };
     for (workload, contenders) in plan {
         report.add(rig.measure(workload, &contenders)?);
     }
-    report.finish(
-        &options
-            .out
-            .unwrap_or_else(|| programs::bench_root().join("target/report")),
-    )
+    report.finish(&options.out.unwrap_or_else(|| programs::bench_root().join("target/report")))
 }
 
 fn workload_parser() -> impl TypedValueParser<Value = &'static Workload> {
-    PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)).try_map(|name| {
-        WORKLOADS
-            .iter()
-            .find(|workload| workload.name == name)
-            .ok_or("unknown")
-    })
+    PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name))
+        .try_map(|name| WORKLOADS.iter().find(|workload| workload.name == name).ok_or("unknown"))
 }
 
 /// The chosen workloads, each with its chosen contenders.
@@ -136,17 +118,11 @@ fn plan(options: &Options) -> Result<Vec<(&'static Workload, Vec<Contender>)>> {
             "no chosen workload has a contender named {name}; see --list"
         );
     }
-    let chosen = |contender: &Contender| {
-        options.only.is_empty() || options.only.iter().any(|name| name == contender.name)
-    };
+    let chosen =
+        |contender: &Contender| options.only.is_empty() || options.only.iter().any(|name| name == contender.name);
     Ok(workloads
         .into_iter()
-        .map(|workload| {
-            (
-                workload,
-                workload.contenders.iter().copied().filter(chosen).collect(),
-            )
-        })
+        .map(|workload| (workload, workload.contenders.iter().copied().filter(chosen).collect()))
         .filter(|(_, contenders): &(_, Vec<_>)| !contenders.is_empty())
         .collect())
 }

@@ -56,10 +56,7 @@ impl Process {
             .with_context(|| format!("cannot start {name}"))?;
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
-            BufReader::new(reader)
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            BufReader::new(reader).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         Ok(Self { name, child, lines })
     }

@@ -11,14 +11,7 @@ use anyhow::{Context, Result, ensure};
 use crate::contender::Program;
 
 const JARS: &str = "/usr/share/java";
-const NETTY_MODULES: &[&str] = &[
-    "common",
-    "buffer",
-    "resolver",
-    "transport",
-    "codec",
-    "handler",
-];
+const NETTY_MODULES: &[&str] = &["common", "buffer", "resolver", "transport", "codec", "handler"];
 
 /// What a production Netty service sets: direct buffers without a cleaner, and no debugging checks.
 const JVM_FLAGS: &[&str] = &[
@@ -66,20 +59,11 @@ impl Programs {
 
     fn build(&mut self, workspace: &Path, package: &str, binary: &str) -> Result<OsString> {
         eprintln!("building {binary}");
-        let compiler = output(
-            Command::new("rustc")
-                .current_dir(workspace)
-                .arg("--version"),
-        )?;
-        self.versions
-            .insert(compiler.split(" (").next().unwrap_or_default().to_owned());
+        let compiler = output(Command::new("rustc").current_dir(workspace).arg("--version"))?;
+        self.versions.insert(compiler.split(" (").next().unwrap_or_default().to_owned());
         let messages = output(
             cargo(workspace)
-                .args([
-                    "build",
-                    "--release",
-                    "--message-format=json-render-diagnostics",
-                ])
+                .args(["build", "--release", "--message-format=json-render-diagnostics"])
                 .args(["-p", package, "--bin", binary]),
         )?;
         messages
@@ -93,10 +77,7 @@ impl Programs {
         // A peer's binary is named for its library, but for the floor.
         let library = binary.strip_suffix("-peer").unwrap_or("mio");
         let id = output(cargo(bench_root()).args(["pkgid", library]))?;
-        let (_, version) = id
-            .trim()
-            .rsplit_once('@')
-            .context("a package id with no version")?;
+        let (_, version) = id.trim().rsplit_once('@').context("a package id with no version")?;
         self.versions.insert(format!("{library} {version}"));
         self.build(bench_root(), "bench-peers", binary)
     }
@@ -104,18 +85,12 @@ impl Programs {
     fn build_netty(&mut self) -> Result<Vec<OsString>> {
         eprintln!("building the Netty peers");
         require("javac", "default-jdk-headless")?;
-        self.versions
-            .insert(require("java", "default-jre-headless")?);
+        self.versions.insert(require("java", "default-jre-headless")?);
         let classes = bench_root().join("target/netty");
         let mut class_path = vec![classes.clone()];
         for module in NETTY_MODULES {
             let jar = Path::new(JARS).join(format!("netty-{module}.jar"));
-            let missing = || {
-                format!(
-                    "{} is missing: install the Debian package libnetty-java",
-                    jar.display()
-                )
-            };
+            let missing = || format!("{} is missing: install the Debian package libnetty-java", jar.display());
             class_path.push(jar.canonicalize().with_context(missing)?);
         }
         self.versions.insert(netty_version()?);
@@ -129,25 +104,20 @@ impl Programs {
                 .arg(&class_path),
         )?;
         let start = ["java"].iter().chain(JVM_FLAGS).map(OsString::from);
-        Ok(start
-            .chain(["-cp".into(), class_path, "Peer".into()])
-            .collect())
+        Ok(start.chain(["-cp".into(), class_path, "Peer".into()]).collect())
     }
 
     fn find_redis(&mut self) -> Result<OsString> {
         let banner = require("redis-server", "redis-server")?;
         let version = banner.split(' ').find_map(|word| word.strip_prefix("v="));
-        self.versions
-            .insert(format!("redis-server {}", version.unwrap_or(&banner)));
+        self.versions.insert(format!("redis-server {}", version.unwrap_or(&banner)));
         Ok("redis-server".into())
     }
 }
 
 /// The directory of the benchmark's workspace.
 pub fn bench_root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .parent()
-        .expect("the runner is a workspace member")
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the runner is a workspace member")
 }
 
 /// The first line of `program --version`, or an error that says what to install.

@@ -29,10 +29,7 @@ impl Server {
     pub fn start(contender: Contender, programs: &Programs, cores: &Cores) -> Result<Self> {
         let scratch = TempDir::new()?;
         let mut command = programs.command(contender.program);
-        command
-            .args(contender.args)
-            .current_dir(&scratch)
-            .env("TMPDIR", scratch.path());
+        command.args(contender.args).current_dir(&scratch).env("TMPDIR", scratch.path());
         let mut redis_port = None;
         match contender.program {
             Program::App(_) => configure_app(&mut command, contender),
@@ -41,13 +38,8 @@ impl Server {
         }
 
         // An app counts the cores that it may use as it starts, so its default must see them all.
-        let first_cores = if contender.default_workers {
-            &cores.all
-        } else {
-            &cores.server
-        };
-        let mut process =
-            Process::spawn(contender.name.into(), command, Talks::OnStdout, first_cores)?;
+        let first_cores = if contender.default_workers { &cores.all } else { &cores.server };
+        let mut process = Process::spawn(contender.name.into(), command, Talks::OnStdout, first_cores)?;
         let port = match redis_port {
             Some(port) => {
                 while !process.read_line()?.contains("Ready to accept connections") {}
@@ -58,12 +50,7 @@ impl Server {
         if contender.default_workers {
             cores::confine(process.id(), &cores.all_but_load)?;
         }
-        Ok(Self {
-            contender,
-            port,
-            process,
-            _scratch: scratch,
-        })
+        Ok(Self { contender, port, process, _scratch: scratch })
     }
 
     pub fn id(&self) -> Pid {
@@ -78,14 +65,8 @@ impl Server {
     /// Counted from the page tables, which unlike the running total in `status` are exact.
     pub fn resident_bytes(&self) -> Result<f64> {
         let totals = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.id()))?;
-        let size = totals
-            .lines()
-            .find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
-        Ok(size
-            .context("the kernel gave no resident size")?
-            .trim()
-            .parse::<f64>()?
-            * 1024.0)
+        let size = totals.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
+        Ok(size.context("the kernel gave no resident size")?.trim().parse::<f64>()? * 1024.0)
     }
 }
 
@@ -104,9 +85,7 @@ fn configure_app(command: &mut Command, contender: Contender) {
 
 /// Redis takes port 0 to mean no TCP at all, so it is given a port that was free a moment ago.
 fn configure_redis(command: &mut Command) -> Result<u16> {
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?
-        .local_addr()?
-        .port();
+    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
     command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
     Ok(port)
 }

@@ -21,19 +21,12 @@ pub struct Verdict {
 }
 
 pub const fn at_most(metric: Metric, limit: f64) -> Target {
-    Target {
-        metric,
-        limit,
-        peer: None,
-    }
+    Target { metric, limit, peer: None }
 }
 
 impl Target {
     pub const fn times(self, peer: &'static str) -> Self {
-        Self {
-            peer: Some(peer),
-            ..self
-        }
+        Self { peer: Some(peer), ..self }
     }
 
     /// There is no verdict if a contender that it needs was left out of the run.
@@ -43,10 +36,7 @@ impl Target {
             Some(peer) => ours.ratio_to(outcome.row(peer)?, self.metric),
             None => ours.median(self.metric),
         };
-        Some(Verdict {
-            measured,
-            met: measured <= self.limit,
-        })
+        Some(Verdict { measured, met: measured <= self.limit })
     }
 }
 
@@ -65,15 +55,9 @@ mod tests {
     use crate::workloads::WORKLOADS;
 
     fn met(target: Target) -> Option<bool> {
-        let rows =
-            [(eddyline("kv-server", &[]), 30.0), (REDIS, 60.0)].map(|(contender, cost)| Row {
-                contender,
-                samples: vec![vec![(Metric::Cpu, cost)]],
-            });
-        let outcome = Outcome {
-            workload: &WORKLOADS[0],
-            rows: rows.into(),
-        };
+        let rows = [(eddyline("kv-server", &[]), 30.0), (REDIS, 60.0)]
+            .map(|(contender, cost)| Row { contender, samples: vec![vec![(Metric::Cpu, cost)]] });
+        let outcome = Outcome { workload: &WORKLOADS[0], rows: rows.into() };
         target.judge(&outcome).map(|verdict| verdict.met)
     }
 

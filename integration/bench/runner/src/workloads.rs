@@ -25,11 +25,7 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "bulk",
-        load: Load::Echo {
-            connections: 16,
-            depth: 1,
-            size: 64 * 1024,
-        },
+        load: Load::Echo { connections: 16, depth: 1, size: 64 * 1024 },
         method: Method::Cost,
         contenders: &[
             eddyline("echo-server", &[]),
@@ -43,11 +39,7 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "lines",
-        load: Load::Echo {
-            connections: 64,
-            depth: 128,
-            size: 32,
-        },
+        load: Load::Echo { connections: 64, depth: 128, size: 32 },
         method: Method::Cost,
         contenders: &[
             eddyline("line-server", &[]),
@@ -75,9 +67,7 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "idle",
-        load: Load::Idle {
-            connections: 15_000,
-        },
+        load: Load::Idle { connections: 15_000 },
         method: Method::Memory,
         contenders: &[
             eddyline("line-server", &[]),
@@ -94,48 +84,27 @@ pub const WORKLOADS: &[Workload] = &[
         method: Method::Syscalls,
         contenders: ECHO_SERVERS,
         // The hundredth leaves room for calls that no message causes, such as a timer's wake-up.
-        targets: &[
-            at_most(Reads, 1.01),
-            at_most(Writes, 1.01),
-            at_most(Polls, 0.5),
-            at_most(EpollCtls, 0.0),
-        ],
+        targets: &[at_most(Reads, 1.01), at_most(Writes, 1.01), at_most(Polls, 0.5), at_most(EpollCtls, 0.0)],
     },
     Workload {
         name: "offload",
-        load: Load::Echo {
-            connections: 256,
-            depth: 1,
-            size: 32,
-        },
+        load: Load::Echo { connections: 256, depth: 1, size: 32 },
         method: Method::Cost,
         contenders: OFFLOAD_SERVERS,
-        targets: &[
-            at_most(Cpu, 0.5).times("netty"),
-            at_most(Cpu, 0.5).times("netty-tuned"),
-        ],
+        targets: &[at_most(Cpu, 0.5).times("netty"), at_most(Cpu, 0.5).times("netty-tuned")],
     },
     Workload {
         name: "offload-pipelined",
-        load: Load::Echo {
-            connections: 64,
-            depth: 16,
-            size: 32,
-        },
+        load: Load::Echo { connections: 64, depth: 16, size: 32 },
         method: Method::Cost,
         contenders: OFFLOAD_SERVERS,
         targets: &[at_most(Cpu, 0.35).times("netty-tuned")],
     },
     Workload {
         name: "heartbeat",
-        load: Load::Heartbeat {
-            connections: 10_000,
-        },
+        load: Load::Heartbeat { connections: 10_000 },
         method: Method::Beats,
-        contenders: &[
-            eddyline("heartbeat-server", &[]),
-            tokio("tokio", &["heartbeat"]),
-        ],
+        contenders: &[eddyline("heartbeat-server", &[]), tokio("tokio", &["heartbeat"])],
         targets: &[at_most(BetweenBeats, 2.0)],
     },
     Workload {
@@ -151,30 +120,9 @@ pub const WORKLOADS: &[Workload] = &[
         ],
         targets: &[at_most(Cpu, 0.4).times("tokio-tuned")],
     },
-    chat(
-        "chat-2",
-        Crowd {
-            rooms: 1,
-            members: 2,
-            speakers: 1,
-        },
-    ),
-    chat(
-        "chat-10000",
-        Crowd {
-            rooms: 1,
-            members: 10_000,
-            speakers: 5,
-        },
-    ),
-    chat(
-        "chat-rooms",
-        Crowd {
-            rooms: 1_000,
-            members: 10,
-            speakers: 1,
-        },
-    ),
+    chat("chat-2", Crowd { rooms: 1, members: 2, speakers: 1 }),
+    chat("chat-10000", Crowd { rooms: 1, members: 10_000, speakers: 5 }),
+    chat("chat-rooms", Crowd { rooms: 1_000, members: 10, speakers: 1 }),
     Workload {
         name: "chat-default",
         load: BUSY_ROOM,
@@ -192,16 +140,8 @@ pub const WORKLOADS: &[Workload] = &[
     kv("kv-set-16", KvCommand::Set, 16, HALF_OF_REDIS),
 ];
 
-const SMALL_ECHOES: Load = Load::Echo {
-    connections: 256,
-    depth: 1,
-    size: 64,
-};
-const BUSY_ROOM: Load = Load::Chat(Crowd {
-    rooms: 1,
-    members: 500,
-    speakers: 50,
-});
+const SMALL_ECHOES: Load = Load::Echo { connections: 256, depth: 1, size: 64 };
+const BUSY_ROOM: Load = Load::Chat(Crowd { rooms: 1, members: 500, speakers: 50 });
 
 const LEVEL_WITH_REDIS: &[Target] = &[at_most(Cpu, 1.0).times("redis")];
 const HALF_OF_REDIS: &[Target] = &[at_most(Cpu, 0.5).times("redis")];
@@ -232,38 +172,13 @@ const fn chat(name: &'static str, crowd: Crowd) -> Workload {
         tokio("tokio-tuned", &["chat-tuned"]),
         netty("netty-tuned", &["chat", "tuned"]),
     ];
-    Workload {
-        name,
-        load: Load::Chat(crowd),
-        method: Method::Cost,
-        contenders: SERVERS,
-        targets: &[],
-    }
+    Workload { name, load: Load::Chat(crowd), method: Method::Cost, contenders: SERVERS, targets: &[] }
 }
 
-const fn kv(
-    name: &'static str,
-    command: KvCommand,
-    depth: usize,
-    targets: &'static [Target],
-) -> Workload {
-    const SERVERS: &[Contender] = &[
-        eddyline("kv-server", &[]),
-        eddyline_default("kv-server"),
-        REDIS,
-    ];
-    let load = Load::Kv {
-        connections: 50,
-        depth,
-        command,
-    };
-    Workload {
-        name,
-        load,
-        method: Method::Cost,
-        contenders: SERVERS,
-        targets,
-    }
+const fn kv(name: &'static str, command: KvCommand, depth: usize, targets: &'static [Target]) -> Workload {
+    const SERVERS: &[Contender] = &[eddyline("kv-server", &[]), eddyline_default("kv-server"), REDIS];
+    let load = Load::Kv { connections: 50, depth, command };
+    Workload { name, load, method: Method::Cost, contenders: SERVERS, targets }
 }
 
 #[cfg(test)]
@@ -274,11 +189,7 @@ mod tests {
     fn every_target_names_a_metric_and_a_peer_that_its_workload_has() {
         for workload in WORKLOADS {
             for target in workload.targets {
-                assert!(
-                    workload.method.metrics().contains(&target.metric),
-                    "{}",
-                    workload.name
-                );
+                assert!(workload.method.metrics().contains(&target.metric), "{}", workload.name);
                 let present = |peer| workload.contenders.iter().any(|other| other.name == peer);
                 assert!(target.peer.is_none_or(present), "{}", workload.name);
             }

@@ -29,9 +29,11 @@ async fn main() -> io::Result<()> {
         Shape::Lines => serve(Lines, IoConfig::new()).await,
         Shape::Bulk => {
             let (low_mark, cached) = (1024, 128);
-            let config = IoConfig::new()
-                .set_read_buf(BULK_BUFFER, low_mark, cached)
-                .set_write_buf(BULK_BUFFER, low_mark, cached);
+            let config = IoConfig::new().set_read_buf(BULK_BUFFER, low_mark, cached).set_write_buf(
+                BULK_BUFFER,
+                low_mark,
+                cached,
+            );
             serve(BytesCodec, config).await
         }
     }
@@ -42,9 +44,7 @@ where
     D: Decoder<Item = Bytes> + Copy + Send + 'static,
 {
     ntex::server::build()
-        .listen("peer", bench_peers::listen()?, async move |_| {
-            fn_service(move |io| send_back(io, decoder))
-        })?
+        .listen("peer", bench_peers::listen()?, async move |_| fn_service(move |io| send_back(io, decoder)))?
         .config("peer", SharedCfg::new("peer").add(config))
         .workers(1)
         .disable_signals()

@@ -55,17 +55,12 @@ struct Turn {
 impl Chat {
     pub fn connect(sockets: Sockets, crowd: Crowd) -> Result<Self> {
         let members = crowd.rooms * crowd.members;
-        let mut chat = Self {
-            sockets,
-            lines: vec![Lines::default(); members],
-            turn: Turn::new(crowd),
-        };
+        let mut chat = Self { sockets, lines: vec![Lines::default(); members], turn: Turn::new(crowd) };
         for arrived in (0..members).step_by(ARRIVALS) {
             chat.admit(ARRIVALS.min(members - arrived))?;
         }
-        while chat.sockets.poll(SETTLED, |id, bytes, _| {
-            chat.lines[id].split(bytes, |line| chat.turn.hear(id, line))
-        })? {}
+        while chat.sockets.poll(SETTLED, |id, bytes, _| chat.lines[id].split(bytes, |line| chat.turn.hear(id, line)))? {
+        }
         Ok(chat)
     }
 
@@ -75,9 +70,7 @@ impl Chat {
             let id = self.sockets.connect()?;
             let nick = format!("m{id:0NICK_DIGITS$}");
             let room = format!("room{:05}", id / self.turn.crowd.members);
-            self.sockets
-                .get(id)
-                .send(format!("/nick {nick}\n/join {room}\n").as_bytes())?;
+            self.sockets.get(id).send(format!("/nick {nick}\n/join {room}\n").as_bytes())?;
             awaited.push((id, format!("* you are now {nick}")));
             awaited.push((id, format!("* you are in {room}")));
         }
@@ -85,9 +78,7 @@ impl Chat {
             self.sockets.expect(|id, bytes, _| {
                 self.lines[id].split(bytes, |line| {
                     if line.starts_with(b"* you are ") {
-                        awaited.retain(|(member, start)| {
-                            *member != id || !line.starts_with(start.as_bytes())
-                        });
+                        awaited.retain(|(member, start)| *member != id || !line.starts_with(start.as_bytes()));
                     }
                     self.turn.hear(id, line)
                 })
@@ -97,23 +88,13 @@ impl Chat {
     }
 
     fn take_turn(&mut self, round: &mut Round) -> Result<()> {
-        let Self {
-            sockets,
-            lines,
-            turn,
-        } = self;
-        let Crowd {
-            rooms,
-            members,
-            speakers,
-        } = turn.crowd;
+        let Self { sockets, lines, turn } = self;
+        let Crowd { rooms, members, speakers } = turn.crowd;
         turn.advance();
         let start = Instant::now();
         for room in 0..rooms {
             for seat in 0..speakers {
-                sockets
-                    .get(room * members + seat)
-                    .send(turn.line.as_bytes())?;
+                sockets.get(room * members + seat).send(turn.line.as_bytes())?;
             }
         }
         while turn.undelivered > 0 {
@@ -142,13 +123,7 @@ impl Client for Chat {
 impl Turn {
     fn new(crowd: Crowd) -> Self {
         let heard = vec![0; crowd.rooms * crowd.members * crowd.speakers];
-        Self {
-            crowd,
-            number: 0,
-            line: "\n".into(),
-            heard,
-            undelivered: 0,
-        }
+        Self { crowd, number: 0, line: "\n".into(), heard, undelivered: 0 }
     }
 
     fn advance(&mut self) {
@@ -161,13 +136,9 @@ impl Turn {
         if line.starts_with(NOTICE) {
             return Ok(());
         }
-        let seat = self.speaker_seat(member, line).with_context(|| {
-            format!(
-                "`{}` was not due in turn {}",
-                line.escape_ascii(),
-                self.number
-            )
-        })?;
+        let seat = self
+            .speaker_seat(member, line)
+            .with_context(|| format!("`{}` was not due in turn {}", line.escape_ascii(), self.number))?;
         let heard = &mut self.heard[member * self.crowd.speakers + seat];
         ensure!(*heard < self.number, "`{}` came twice", line.escape_ascii());
         *heard = self.number;
@@ -178,9 +149,8 @@ impl Turn {
     /// The speaker's place in the room, if `line` is one that `member` should hear in this turn.
     fn speaker_seat(&self, member: usize, line: &[u8]) -> Option<usize> {
         let (digits, rest) = line.strip_prefix(b"m")?.split_at_checked(NICK_DIGITS)?;
-        let speaker = digits.iter().try_fold(0, |number, &digit| {
-            Some(number * 10 + char::from(digit).to_digit(10)? as usize)
-        })?;
+        let speaker =
+            digits.iter().try_fold(0, |number, &digit| Some(number * 10 + char::from(digit).to_digit(10)? as usize))?;
         let seat = speaker.checked_sub(member - member % self.crowd.members)?;
         let said = rest.strip_prefix(b": ") == self.line.as_bytes().strip_suffix(b"\n");
         (said && speaker != member && seat < self.crowd.speakers).then_some(seat)
@@ -192,11 +162,7 @@ mod tests {
     use super::*;
 
     fn first_turn() -> (Turn, Vec<u8>) {
-        let mut turn = Turn::new(Crowd {
-            rooms: 2,
-            members: 3,
-            speakers: 1,
-        });
+        let mut turn = Turn::new(Crowd { rooms: 2, members: 3, speakers: 1 });
         turn.advance();
         let line = format!("m00000: {}", turn.line.trim_end()).into_bytes();
         (turn, line)

@@ -35,12 +35,7 @@ pub struct Pace {
 
 impl Pace {
     pub fn lockstep(depth: usize) -> Self {
-        Self {
-            depth,
-            batches: 1,
-            pause: None,
-            timed: true,
-        }
+        Self { depth, batches: 1, pause: None, timed: true }
     }
 }
 
@@ -69,11 +64,7 @@ impl<S: Script> Exchange<S> {
     /// Connects one at a time. Each has one request answered, which shows that it was accepted.
     pub fn connect(sockets: Sockets, script: S, paces: Vec<Pace>) -> Result<Self> {
         let ledger = Ledger::new(script, paces.len());
-        let mut exchange = Self {
-            sockets,
-            paces,
-            ledger,
-        };
+        let mut exchange = Self { sockets, paces, ledger };
         for _ in 0..exchange.paces.len() {
             let id = exchange.sockets.connect()?;
             exchange.ask(id, 1)?;
@@ -83,9 +74,7 @@ impl<S: Script> Exchange<S> {
 
     /// Plays the script's next `count` requests, uncounted, to prepare the server.
     pub fn play(&mut self, count: usize) -> Result<()> {
-        (0..count)
-            .step_by(PLAY_DEPTH)
-            .try_for_each(|done| self.ask(0, PLAY_DEPTH.min(count - done)))
+        (0..count).step_by(PLAY_DEPTH).try_for_each(|done| self.ask(0, PLAY_DEPTH.min(count - done)))
     }
 
     fn ask(&mut self, id: usize, count: usize) -> Result<()> {
@@ -102,11 +91,7 @@ impl<S: Script> Exchange<S> {
 
 impl<S: Script> Client for Exchange<S> {
     fn round(&mut self, length: Duration) -> Result<Tally> {
-        let Self {
-            sockets,
-            paces,
-            ledger,
-        } = self;
+        let Self { sockets, paces, ledger } = self;
         let mut round = Round::begin(length);
         for (id, pace) in paces.iter().enumerate() {
             for _ in 0..pace.batches {
@@ -146,13 +131,7 @@ impl<S: Script> Client for Exchange<S> {
 impl<S: Script> Ledger<S> {
     fn new(script: S, connections: usize) -> Self {
         let owed = (0..connections).map(|_| VecDeque::new()).collect();
-        Self {
-            script,
-            owed,
-            batches_owed: 0,
-            requests: Vec::new(),
-            spare_buffers: Vec::new(),
-        }
+        Self { script, owed, batches_owed: 0, requests: Vec::new(), spare_buffers: Vec::new() }
     }
 
     fn send(&mut self, id: usize, count: usize, socket: &mut Socket) -> Result<()> {
@@ -164,11 +143,7 @@ impl<S: Script> Ledger<S> {
         replies.clear();
         self.requests.clear();
         self.script.next(count, &mut self.requests, &mut replies);
-        self.owed[id].push_back(Batch {
-            replies,
-            checked: 0,
-            sent: Instant::now(),
-        });
+        self.owed[id].push_back(Batch { replies, checked: 0, sent: Instant::now() });
         self.batches_owed += 1;
         &self.requests
     }
@@ -179,31 +154,23 @@ impl<S: Script> Ledger<S> {
             return Ok(None);
         }
         let owed = &mut self.owed[id];
-        let batch = owed
-            .front_mut()
-            .with_context(|| format!("nothing was due, but got {}", excerpt(bytes)))?;
+        let batch = owed.front_mut().with_context(|| format!("nothing was due, but got {}", excerpt(bytes)))?;
         let due = &batch.replies[batch.checked..];
         let (arrived, rest) = bytes.split_at(due.len().min(bytes.len()));
         ensure!(due.starts_with(arrived), mismatch(due, arrived));
         batch.checked += arrived.len();
         *bytes = rest;
-        Ok(owed
-            .pop_front_if(|batch| batch.checked == batch.replies.len())
-            .map(|batch| {
-                self.batches_owed -= 1;
-                self.spare_buffers.push(batch.replies);
-                batch.sent
-            }))
+        Ok(owed.pop_front_if(|batch| batch.checked == batch.replies.len()).map(|batch| {
+            self.batches_owed -= 1;
+            self.spare_buffers.push(batch.replies);
+            batch.sent
+        }))
     }
 }
 
 fn mismatch(due: &[u8], arrived: &[u8]) -> String {
     let same = due.iter().zip(arrived).take_while(|(a, b)| a == b).count();
-    format!(
-        "expected {}, but got {}",
-        excerpt(&due[same..]),
-        excerpt(&arrived[same..])
-    )
+    format!("expected {}, but got {}", excerpt(&due[same..]), excerpt(&arrived[same..]))
 }
 
 fn excerpt(bytes: &[u8]) -> String {

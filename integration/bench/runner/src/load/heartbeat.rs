@@ -19,10 +19,7 @@ impl Heartbeat {
         for _ in 0..connections {
             sockets.connect()?;
         }
-        Ok(Self {
-            sockets,
-            lines: vec![Lines::default(); connections],
-        })
+        Ok(Self { sockets, lines: vec![Lines::default(); connections] })
     }
 }
 
@@ -32,11 +29,7 @@ impl Client for Heartbeat {
         while let Some(remaining) = round.remaining() {
             self.sockets.poll(remaining, |id, bytes, socket| {
                 self.lines[id].split(bytes, |line| {
-                    ensure!(
-                        line == b"PING",
-                        "expected `PING`, but got `{}`",
-                        line.escape_ascii()
-                    );
+                    ensure!(line == b"PING", "expected `PING`, but got `{}`", line.escape_ascii());
                     round.count(1);
                     socket.send(b"PONG\n")
                 })

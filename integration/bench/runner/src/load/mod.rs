@@ -74,25 +74,14 @@ impl Load {
         let sockets = Sockets::new(port)?;
         let all = |depth| vec![Pace::lockstep(depth); self.connections()];
         Ok(match self {
-            Self::Echo { depth, size, .. } => {
-                Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?)
-            }
+            Self::Echo { depth, size, .. } => Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?),
             Self::Floods { floods, size } => {
-                let flood = Pace {
-                    batches: FLOOD_BATCHES,
-                    timed: false,
-                    ..Pace::lockstep(FLOOD_BATCH_BYTES / size)
-                };
+                let flood = Pace { batches: FLOOD_BATCHES, timed: false, ..Pace::lockstep(FLOOD_BATCH_BYTES / size) };
                 let mut paces = vec![flood; floods];
-                paces.push(Pace {
-                    pause: Some(QUIET_PAUSE),
-                    ..Pace::lockstep(1)
-                });
+                paces.push(Pace { pause: Some(QUIET_PAUSE), ..Pace::lockstep(1) });
                 Box::new(Exchange::connect(sockets, Echoes::new(size), paces)?)
             }
-            Self::Idle { .. } => {
-                Box::new(Exchange::connect(sockets, Echoes::new(IDLE_LINE), all(1))?)
-            }
+            Self::Idle { .. } => Box::new(Exchange::connect(sockets, Echoes::new(IDLE_LINE), all(1))?),
             Self::Heartbeat { connections } => Box::new(Heartbeat::connect(sockets, connections)?),
             Self::Chat(crowd) => Box::new(Chat::connect(sockets, crowd)?),
             Self::Kv { depth, command, .. } => {
@@ -125,15 +114,8 @@ impl fmt::Display for Load {
             }
             Self::Idle { .. } => write!(f, " that each sent a line"),
             Self::Heartbeat { .. } => write!(f, " that answer each PING"),
-            Self::Chat(Crowd {
-                rooms,
-                members,
-                speakers,
-            }) => {
-                write!(
-                    f,
-                    " in {rooms} × {members} seats, {speakers} speaking per room; per delivery"
-                )
+            Self::Chat(Crowd { rooms, members, speakers }) => {
+                write!(f, " in {rooms} × {members} seats, {speakers} speaking per room; per delivery")
             }
             Self::Kv { depth, command, .. } => {
                 write!(f, ", {depth} × {command} in flight on each, {KEYS} keys")

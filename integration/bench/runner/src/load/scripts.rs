@@ -24,15 +24,8 @@ pub struct Echoes {
 impl Echoes {
     pub fn new(size: usize) -> Self {
         let mut rng = Rng::with_seed(SEED);
-        let corpus = (1..=CORPUS_BYTES)
-            .map(|place| {
-                if place % size == 0 {
-                    b'\n'
-                } else {
-                    rng.u8(b'a'..=b'z')
-                }
-            })
-            .collect();
+        let corpus =
+            (1..=CORPUS_BYTES).map(|place| if place % size == 0 { b'\n' } else { rng.u8(b'a'..=b'z') }).collect();
         Self { size, corpus, rng }
     }
 }
@@ -70,11 +63,7 @@ pub struct Kv {
 
 impl Kv {
     pub fn new(command: KvCommand) -> Self {
-        Self {
-            command,
-            filled: 0,
-            rng: Rng::with_seed(SEED),
-        }
+        Self { command, filled: 0, rng: Rng::with_seed(SEED) }
     }
 }
 

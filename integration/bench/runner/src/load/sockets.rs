@@ -46,15 +46,8 @@ impl Sockets {
         stream.set_nodelay(true)?;
         stream.set_nonblocking(true)?;
         let mut stream = TcpStream::from_std(stream);
-        self.poll.registry().register(
-            &mut stream,
-            Token(id),
-            Interest::READABLE | Interest::WRITABLE,
-        )?;
-        self.sockets.push(Socket {
-            stream,
-            unsent: VecDeque::new(),
-        });
+        self.poll.registry().register(&mut stream, Token(id), Interest::READABLE | Interest::WRITABLE)?;
+        self.sockets.push(Socket { stream, unsent: VecDeque::new() });
         Ok(id)
     }
 
@@ -63,10 +56,7 @@ impl Sockets {
     }
 
     /// Like [`Self::poll`], for when the server owes something, so that silence is an error.
-    pub fn expect(
-        &mut self,
-        received: impl FnMut(usize, &[u8], &mut Socket) -> Result<()>,
-    ) -> Result<()> {
+    pub fn expect(&mut self, received: impl FnMut(usize, &[u8], &mut Socket) -> Result<()>) -> Result<()> {
         ensure!(self.poll(STALL, received)?, "a reply is {STALL:?} overdue");
         Ok(())
     }
@@ -87,8 +77,7 @@ impl Sockets {
             let mut more = event.is_readable();
             while more {
                 let length = or_nothing(socket.stream.read(&mut self.buffer))?;
-                received(id, &self.buffer[..length], socket)
-                    .with_context(|| format!("on connection {id}"))?;
+                received(id, &self.buffer[..length], socket).with_context(|| format!("on connection {id}"))?;
                 more = length == READ_BUFFER;
             }
             ensure!(!event.is_read_closed(), "the server closed connection {id}");
@@ -113,9 +102,7 @@ impl Socket {
     fn flush(&mut self) -> Result<()> {
         if !self.unsent.is_empty() {
             let (front, back) = self.unsent.as_slices();
-            let written = self
-                .stream
-                .write_vectored(&[IoSlice::new(front), IoSlice::new(back)]);
+            let written = self.stream.write_vectored(&[IoSlice::new(front), IoSlice::new(back)]);
             self.unsent.drain(..or_nothing(written)?);
         }
         Ok(())

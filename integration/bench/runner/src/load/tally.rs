@@ -25,12 +25,7 @@ impl Round {
     pub fn begin(length: Duration) -> Self {
         let hour_in_nanos = 3_600_000_000_000;
         let latencies = Histogram::new_with_max(hour_in_nanos, 3).expect("valid bounds");
-        Self {
-            start: Instant::now(),
-            length,
-            replies: 0,
-            latencies,
-        }
+        Self { start: Instant::now(), length, replies: 0, latencies }
     }
 
     /// The time left for sending, if there is any.
@@ -44,16 +39,11 @@ impl Round {
 
     /// Records the latency of `replies` that have just arrived for requests made at `sent`.
     pub fn time(&mut self, replies: usize, sent: Instant) {
-        self.latencies
-            .saturating_record_n(sent.elapsed().as_nanos() as u64, replies as u64);
+        self.latencies.saturating_record_n(sent.elapsed().as_nanos() as u64, replies as u64);
     }
 
     pub fn end(self) -> Tally {
         let p99 = Duration::from_nanos(self.latencies.value_at_quantile(0.99));
-        Tally {
-            replies: self.replies,
-            elapsed: self.start.elapsed(),
-            p99,
-        }
+        Tally { replies: self.replies, elapsed: self.start.elapsed(), p99 }
     }
 }

@@ -32,38 +32,20 @@ pub fn probe(rig: &Rig, workload: &Workload, server: &Server) -> Result<Sample> 
     while then < end {
         let pings = driver.round(SLICE)?.replies;
         let (now, cpu_now) = (Instant::now(), server.cpu_time()?);
-        slices.push(Slice {
-            pings,
-            cpu_time: cpu_now - cpu_then,
-            length: now - then,
-        });
+        slices.push(Slice { pings, cpu_time: cpu_now - cpu_then, length: now - then });
         (then, cpu_then) = (now, cpu_now);
     }
 
     // One interval is forgiven, since each restarts at the answer and so runs a little long.
     let pings: u64 = slices.iter().map(|slice| slice.pings).sum();
     let due = workload.load.connections() as u64 * u64::from(INTERVALS - 1);
-    ensure!(
-        pings >= due,
-        "{} sent {pings} pings where {due} were due",
-        server.contender.name
-    );
+    ensure!(pings >= due, "{} sent {pings} pings where {due} were due", server.contender.name);
 
     // A beat's work spills into the slices on either side of its pings.
-    let between: Vec<_> = slices
-        .windows(3)
-        .filter(|run| run.iter().all(|slice| slice.pings == 0))
-        .map(|run| &run[1])
-        .collect();
-    ensure!(
-        !between.is_empty(),
-        "{} left no pause between beats",
-        server.contender.name
-    );
-    Ok(vec![
-        (Metric::BetweenBeats, percent_of_core(between)),
-        (Metric::AcrossBeats, percent_of_core(&slices)),
-    ])
+    let between: Vec<_> =
+        slices.windows(3).filter(|run| run.iter().all(|slice| slice.pings == 0)).map(|run| &run[1]).collect();
+    ensure!(!between.is_empty(), "{} left no pause between beats", server.contender.name);
+    Ok(vec![(Metric::BetweenBeats, percent_of_core(between)), (Metric::AcrossBeats, percent_of_core(&slices))])
 }
 
 fn percent_of_core<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> f64 {

@@ -70,11 +70,7 @@ pub struct Rig {
 type Probe = fn(&Rig, &Workload, &Server) -> Result<Sample>;
 
 impl Rig {
-    pub fn measure(
-        &self,
-        workload: &'static Workload,
-        contenders: &[Contender],
-    ) -> Result<Outcome> {
+    pub fn measure(&self, workload: &'static Workload, contenders: &[Contender]) -> Result<Outcome> {
         let in_turn = |probe| self.in_turn(workload, contenders, probe);
         let rows = match workload.method {
             Method::Cost | Method::Latency => rounds::alternate(self, workload, contenders),
@@ -82,24 +78,13 @@ impl Rig {
             Method::Syscalls => in_turn(syscalls::probe),
             Method::Beats => in_turn(beats::probe),
         };
-        Ok(Outcome {
-            workload,
-            rows: rows.with_context(|| format!("{} failed", workload.name))?,
-        })
+        Ok(Outcome { workload, rows: rows.with_context(|| format!("{} failed", workload.name))? })
     }
 
-    fn in_turn(
-        &self,
-        workload: &Workload,
-        contenders: &[Contender],
-        probe: Probe,
-    ) -> Result<Vec<Row>> {
+    fn in_turn(&self, workload: &Workload, contenders: &[Contender], probe: Probe) -> Result<Vec<Row>> {
         let row = |&contender: &Contender| {
             let server = self.start(workload, contender)?;
-            Ok(Row {
-                contender,
-                samples: vec![probe(self, workload, &server)?],
-            })
+            Ok(Row { contender, samples: vec![probe(self, workload, &server)?] })
         };
         contenders.iter().map(row).collect()
     }

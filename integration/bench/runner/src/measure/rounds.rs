@@ -15,14 +15,7 @@ pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Re
         let server = rig.start(workload, contender)?;
         let driver = rig.warm_up(workload, &server)?;
         // The server is dropped first, so it never sees its clients vanish.
-        running.push((
-            server,
-            driver,
-            Row {
-                contender,
-                samples: Vec::new(),
-            },
-        ));
+        running.push((server, driver, Row { contender, samples: Vec::new() }));
     }
     for round in 0..usize::from(rig.rounds) {
         eprintln!("{}: round {} of {}", workload.name, round + 1, rig.rounds);

@@ -39,11 +39,7 @@ pub fn draw(outcomes: &[Outcome], machine: &str) -> String {
         for (column, outcome) in band.iter().enumerate() {
             panels += &panel(outcome, MARGIN + column * PANEL_WIDTH, top);
         }
-        let bars = band
-            .iter()
-            .map(|outcome| outcome.rows.len())
-            .max()
-            .unwrap_or_default();
+        let bars = band.iter().map(|outcome| outcome.rows.len()).max().unwrap_or_default();
         top += PANEL_HEADING + bars * BAR_PITCH + PANEL_GAP;
     }
     let (width, height) = (2 * MARGIN + COLUMNS * PANEL_WIDTH, top - PANEL_GAP);
@@ -66,24 +62,13 @@ pub fn draw(outcomes: &[Outcome], machine: &str) -> String {
 
 fn panel(outcome: &Outcome, left: usize, top: usize) -> String {
     let metric = outcome.headline();
-    let mut rows: Vec<_> = outcome
-        .rows
-        .iter()
-        .map(|row| (row, row.median(metric)))
-        .collect();
+    let mut rows: Vec<_> = outcome.rows.iter().map(|row| (row, row.median(metric))).collect();
     rows.sort_by(|(_, a), (_, b)| a.total_cmp(b));
     let largest = rows.last().map_or(1.0, |&(_, value)| value);
     let bars: String = rows
         .iter()
         .enumerate()
-        .map(|(place, &(row, value))| {
-            bar(
-                row,
-                value,
-                value / largest,
-                PANEL_HEADING + place * BAR_PITCH,
-            )
-        })
+        .map(|(place, &(row, value))| bar(row, value, value / largest, PANEL_HEADING + place * BAR_PITCH))
         .collect();
     format!(
         r#"<g transform="translate({left} {top})">
@@ -96,11 +81,7 @@ fn panel(outcome: &Outcome, left: usize, top: usize) -> String {
 }
 
 fn bar(row: &Row, value: f64, share: f64, baseline: usize) -> String {
-    let class = if row.contender.is_ours() {
-        "ours"
-    } else {
-        "peer"
-    };
+    let class = if row.contender.is_ours() { "ours" } else { "peer" };
     // Even the least value leaves a mark.
     let length = (share * LONGEST_BAR).max(1.5);
     format!(

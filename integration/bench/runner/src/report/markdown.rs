@@ -35,46 +35,26 @@ pub fn section(outcome: &Outcome) -> String {
 pub fn verdicts(outcomes: &[Outcome]) -> String {
     let cells = |outcome: &Outcome, target: &Target| {
         let (measured, verdict) = match target.judge(outcome) {
-            Some(verdict) => (
-                number(verdict.measured),
-                if verdict.met { "met" } else { "**MISSED**" },
-            ),
+            Some(verdict) => (number(verdict.measured), if verdict.met { "met" } else { "**MISSED**" }),
             None => (String::new(), "not run"),
         };
-        vec![
-            outcome.workload.name.to_owned(),
-            target.to_string(),
-            measured,
-            verdict.to_owned(),
-        ]
+        vec![outcome.workload.name.to_owned(), target.to_string(), measured, verdict.to_owned()]
     };
     let rows: Vec<_> = outcomes
         .iter()
-        .flat_map(|outcome| {
-            outcome
-                .workload
-                .targets
-                .iter()
-                .map(|target| cells(outcome, target))
-        })
+        .flat_map(|outcome| outcome.workload.targets.iter().map(|target| cells(outcome, target)))
         .collect();
     if rows.is_empty() {
         return String::new();
     }
-    let header = ["workload", "target", "measured", "verdict"]
-        .map(String::from)
-        .to_vec();
+    let header = ["workload", "target", "measured", "verdict"].map(String::from).to_vec();
     format!("\n## Targets\n\n{}", table(header, rows, 2))
 }
 
 /// Padded, so that it also reads well in a terminal. The first `labels` columns align left.
 fn table(header: Vec<String>, rows: Vec<Vec<String>>, labels: usize) -> String {
     let widths: Vec<_> = (0..header.len())
-        .map(|column| {
-            rows.iter()
-                .chain([&header])
-                .map(move |row| row[column].chars().count())
-        })
+        .map(|column| rows.iter().chain([&header]).map(move |row| row[column].chars().count()))
         .map(|lengths| lengths.max().unwrap_or_default())
         .collect();
     let rule = widths
@@ -83,17 +63,9 @@ fn table(header: Vec<String>, rows: Vec<Vec<String>>, labels: usize) -> String {
         .map(|(column, width)| "-".repeat(width - 1) + if column < labels { "-" } else { ":" })
         .collect();
     let line = |row: Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .enumerate()
-            .map(|(column, (cell, &width))| {
-                if column < labels {
-                    format!("| {cell:<width$} ")
-                } else {
-                    format!("| {cell:>width$} ")
-                }
-            });
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column < labels { format!("| {cell:<width$} ") } else { format!("| {cell:>width$} ") }
+        });
         cells.collect::<String>() + "|\n"
     };
     [header, rule].into_iter().chain(rows).map(line).collect()

@@ -20,11 +20,7 @@ pub struct Report {
 
 impl Report {
     pub fn begin(versions: Vec<&str>, rounds: u16) -> Result<Self> {
-        let mut report = Self {
-            machine: machine()?,
-            text: String::new(),
-            outcomes: Vec::new(),
-        };
+        let mut report = Self { machine: machine()?, text: String::new(), outcomes: Vec::new() };
         report.print(&markdown::preamble(&report.machine, &versions, rounds));
         Ok(report)
     }
@@ -58,11 +54,7 @@ fn machine() -> Result<String> {
         .find_map(|line| line.strip_prefix("model name")?.split_once(": "))
         .map_or(std::env::consts::ARCH, |(_, model)| model);
     let kernel = fs::read_to_string("/proc/sys/kernel/osrelease")?;
-    Ok(format!(
-        "{model}, {} cores, Linux {}",
-        available_parallelism()?,
-        kernel.trim()
-    ))
+    Ok(format!("{model}, {} cores, Linux {}", available_parallelism()?, kernel.trim()))
 }
 
 /// Three significant digits, or for larger values the whole number with its thousands marked.
@@ -87,29 +79,7 @@ mod tests {
 
     #[test]
     fn numbers_keep_three_digits_and_mark_thousands() {
-        let shown = [
-            0.0,
-            0.003_912,
-            1.054,
-            64.26,
-            383.2,
-            5770.4,
-            123_456.0,
-            1_234_567.0,
-        ]
-        .map(number);
-        assert_eq!(
-            shown,
-            [
-                "0",
-                "0.00391",
-                "1.05",
-                "64.3",
-                "383",
-                "5,770",
-                "123,456",
-                "1,234,567"
-            ]
-        );
+        let shown = [0.0, 0.003_912, 1.054, 64.26, 383.2, 5770.4, 123_456.0, 1_234_567.0].map(number);
+        assert_eq!(shown, ["0", "0.00391", "1.05", "64.3", "383", "5,770", "123,456", "1,234,567"]);
     }
 }

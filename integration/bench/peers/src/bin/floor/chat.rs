@@ -75,9 +75,7 @@ impl Job for Chat {
             match request {
                 Request::Say(_) => return self.say(id, request),
                 Request::Nick(nick) => {
-                    self.members
-                        .entry(id)
-                        .and_modify(|member| member.nick = nick.to_vec());
+                    self.members.entry(id).and_modify(|member| member.nick = nick.to_vec());
                 }
                 Request::Join(room) => {
                     let member = self.leave(id);

@@ -11,10 +11,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn new(stream: TcpStream) -> Self {
-        Self {
-            stream,
-            unfinished: Vec::new(),
-        }
+        Self { stream, unfinished: Vec::new() }
     }
 
     /// The number of bytes read, if there were any.

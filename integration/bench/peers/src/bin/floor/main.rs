@@ -46,8 +46,7 @@ fn main() -> io::Result<()> {
 fn serve(mut job: impl Job) -> io::Result<()> {
     let mut poll = Poll::new()?;
     let mut listener = TcpListener::from_std(bench_peers::listen()?);
-    poll.registry()
-        .register(&mut listener, LISTENER, Interest::READABLE)?;
+    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
     let mut connections = Slab::new();
     let mut events = Events::with_capacity(1024);
     let mut buffer = vec![0; READ_BUFFER];
@@ -61,8 +60,7 @@ fn serve(mut job: impl Job) -> io::Result<()> {
             if event.token() == LISTENER {
                 while let Ok((mut stream, _)) = listener.accept() {
                     let token = Token(connections.vacant_key());
-                    poll.registry()
-                        .register(&mut stream, token, Interest::READABLE)?;
+                    poll.registry().register(&mut stream, token, Interest::READABLE)?;
                     job.opened(connections.insert(Connection::new(stream)));
                 }
                 continue;

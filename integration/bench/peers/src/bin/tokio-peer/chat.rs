@@ -61,28 +61,15 @@ pub async fn member(stream: TcpStream, rooms: Rooms, lines_per_flush: usize) -> 
 
 impl Rooms {
     fn enter(&self, name: &[u8], queue: &Queue) -> Seat {
-        let room = self
-            .0
-            .borrow_mut()
-            .entry(name.to_vec())
-            .or_default()
-            .clone();
+        let room = self.0.borrow_mut().entry(name.to_vec()).or_default().clone();
         room.borrow_mut().push(queue.clone());
-        Seat {
-            room,
-            queue: queue.clone(),
-        }
+        Seat { room, queue: queue.clone() }
     }
 }
 
 impl Seat {
     fn tell_others(&self, line: &Line) {
-        for other in self
-            .room
-            .borrow()
-            .iter()
-            .filter(|other| !other.same_channel(&self.queue))
-        {
+        for other in self.room.borrow().iter().filter(|other| !other.same_channel(&self.queue)) {
             // Only a member who is leaving refuses a line.
             let _ = other.send(line.clone());
         }
@@ -92,10 +79,7 @@ impl Seat {
 impl Drop for Seat {
     fn drop(&mut self) {
         let mut queues = self.room.borrow_mut();
-        if let Some(place) = queues
-            .iter()
-            .position(|queue| queue.same_channel(&self.queue))
-        {
+        if let Some(place) = queues.iter().position(|queue| queue.same_channel(&self.queue)) {
             queues.swap_remove(place);
         }
     }

@@ -41,10 +41,7 @@ enum Shape {
 
 fn main() -> io::Result<()> {
     let shape = Shape::parse();
-    let runtime = Builder::new_current_thread()
-        .enable_all()
-        .max_blocking_threads(POOL_THREADS)
-        .build()?;
+    let runtime = Builder::new_current_thread().enable_all().max_blocking_threads(POOL_THREADS).build()?;
     let rooms = Rooms::default();
     LocalSet::new().block_on(&runtime, async {
         match shape {
@@ -57,9 +54,7 @@ fn main() -> io::Result<()> {
             Shape::OffloadTuned => serve(lines::offload_tuned).await,
             Shape::Heartbeat => serve(lines::heartbeat).await,
             Shape::Chat => serve(|stream| chat::member(stream, rooms.clone(), 1)).await,
-            Shape::ChatTuned => {
-                serve(|stream| chat::member(stream, rooms.clone(), usize::MAX)).await
-            }
+            Shape::ChatTuned => serve(|stream| chat::member(stream, rooms.clone(), usize::MAX)).await,
         }
     })
 }
