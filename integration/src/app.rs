@@ -1,0 +1,148 @@
+//! The example servers' binaries, and what `/proc` says about one that is running.
+
+use std::collections::HashMap;
+use std::fs;
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use eddyline::testing::{PATIENCE, ServerProcess, wait_until};
+use escargot::format::Message;
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
+
+use crate::{Client, Setup};
+
+/// Cargo builds no other package's binaries for a test, so they could be missing or stale.
+static BINARIES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
+    let messages = escargot::CargoBuild::new().args(["--workspace", "--bins"]).current_release().exec().unwrap();
+    let executable = |message: escargot::error::CargoResult<escargot::Message>| match message.unwrap().decode().unwrap()
+    {
+        Message::CompilerArtifact(built) => Some((built.target.name.into_owned(), built.executable?.into_owned())),
+        _ => None,
+    };
+    messages.filter_map(executable).collect()
+});
+
+/// A command that runs the freshly built binary `name`.
+pub fn binary(name: &str) -> Command {
+    let mut command = Command::new(&BINARIES[name]);
+    command.env_remove("RUST_LOG");
+    command
+}
+
+/// Runs a binary that is expected to exit by itself.
+pub fn run_to_end(name: &str, args: &[&str]) -> assert_cmd::assert::Assert {
+    assert_cmd::Command::from_std(binary(name)).args(args).timeout(PATIENCE).assert()
+}
+
+/// A running example server. Dropping it checks that its descriptor count is back where it began.
+#[derive(Debug)]
+pub struct App {
+    process: ServerProcess,
+    setup: Setup,
+    descriptors: usize,
+}
+
+impl Setup {
+    /// Starts an example server.
+    pub fn app(self, name: &str, args: &[&str]) -> App {
+        let mut app = App { process: ServerProcess::start(binary(name).args(args)), setup: self, descriptors: 0 };
+        app.descriptors = app.descriptors().unwrap();
+        app
+    }
+}
+
+impl App {
+    /// Connects to it.
+    pub fn connect(&self) -> Client {
+        self.setup.connect(&self.socket_addr().into())
+    }
+
+    /// Sends it a signal.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    /// Does `act` while the server is stopped, so that it then sees everything in one batch of events.
+    pub fn while_stopped(&self, act: impl FnOnce()) {
+        self.signal(Signal::STOP);
+        wait_until("the server has stopped", || self.of_threads("State").iter().all(|state| state.starts_with('T')));
+        act();
+        self.signal(Signal::CONT);
+    }
+
+    /// Lets it open `more` descriptors than it has now.
+    pub fn limit_descriptors(&self, more: usize) {
+        let limit = Some((self.descriptors().unwrap() + more) as u64);
+        prlimit(Some(self.pid()), Resource::Nofile, Rlimit { current: limit, maximum: limit }).unwrap();
+    }
+
+    /// How many descriptors it has opened since it began to accept, and not closed.
+    pub fn extra_descriptors(&self) -> usize {
+        self.descriptors().unwrap().saturating_sub(self.descriptors)
+    }
+
+    /// A size in its status, such as `RssAnon` or `VmHWM`, in bytes.
+    pub fn memory(&self, field: &str) -> usize {
+        self.of_threads(field)[0].trim_end_matches(" kB").parse::<usize>().unwrap() * 1024
+    }
+
+    /// Waits until all of its threads sleep, and none has run for a while. A server that spins or ticks
+    /// never gets there.
+    #[track_caller]
+    pub fn wait_until_asleep(&self) {
+        const LOOKS: usize = 300;
+        let (mut last, mut same) = (Vec::new(), 0);
+        wait_until("the server sleeps", || {
+            let asleep = self.of_threads("State").iter().all(|state| state.starts_with('S'));
+            let switches = self.of_threads("voluntary_ctxt_switches");
+            same = if asleep && switches == last { same + 1 } else { 0 };
+            last = switches;
+            same == LOOKS
+        });
+    }
+
+    /// One field of each thread's status.
+    pub fn of_threads(&self, field: &str) -> Vec<String> {
+        let value = |thread: std::io::Result<fs::DirEntry>| {
+            let status = fs::read_to_string(thread.ok()?.path().join("status")).ok()?;
+            status.lines().find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().to_owned()))
+        };
+        fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().filter_map(value).collect()
+    }
+
+    fn pid(&self) -> Pid {
+        Pid::from_raw(self.id().try_into().unwrap()).unwrap()
+    }
+
+    /// `None` once it has exited.
+    fn descriptors(&self) -> Option<usize> {
+        Some(fs::read_dir(format!("/proc/{}/fd", self.id())).ok()?.count())
+    }
+}
+
+impl Deref for App {
+    type Target = ServerProcess;
+
+    fn deref(&self) -> &ServerProcess {
+        &self.process
+    }
+}
+
+impl DerefMut for App {
+    fn deref_mut(&mut self) -> &mut ServerProcess {
+        &mut self.process
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            wait_until("the descriptors are freed", || {
+                self.descriptors().is_none_or(|count| count <= self.descriptors)
+            });
+            assert!(!self.stderr().contains("panicked"), "{}", self.stderr());
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A blocking client that panics on any error.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, SocketAddr};
+use std::time::Duration;
+
+use socket2::Socket;
+
+/// One connection to a server under test.
+#[derive(Debug)]
+pub struct Client(BufReader<Socket>);
+
+impl Client {
+    /// Connects over plain TCP.
+    pub fn connect(address: SocketAddr) -> Self {
+        Self(BufReader::new(eddyline::testing::connect(address).into()))
+    }
+
+    /// Another handle to the connection, for a thread that writes while this one reads.
+    pub fn writer(&self) -> Self {
+        Self(BufReader::new(self.socket().try_clone().unwrap()))
+    }
+
+    /// The socket underneath.
+    pub fn socket(&self) -> &Socket {
+        self.0.get_ref()
+    }
+
+    /// Sends all of `bytes`.
+    #[track_caller]
+    pub fn send(&mut self, bytes: impl AsRef<[u8]>) {
+        self.write_all(bytes.as_ref()).unwrap();
+    }
+
+    /// Sends FIN.
+    #[track_caller]
+    pub fn close_output(&mut self) {
+        self.socket().shutdown(Shutdown::Write).unwrap();
+    }
+
+    /// Ends the connection with a reset.
+    pub fn reset(self) {
+        self.socket().set_linger(Some(Duration::ZERO)).unwrap();
+    }
+
+    /// The next `len` bytes.
+    #[track_caller]
+    pub fn receive(&mut self, len: usize) -> Vec<u8> {
+        let mut bytes = vec![0; len];
+        self.read_exact(&mut bytes).unwrap();
+        bytes
+    }
+
+    /// The next line, without its LF.
+    #[track_caller]
+    pub fn line(&mut self) -> String {
+        let mut line = String::new();
+        self.0.read_line(&mut line).unwrap();
+        assert_eq!(line.pop(), Some('\n'), "the stream ended after {line:?}");
+        line
+    }
+
+    /// Sends a line, and returns the next one that arrives.
+    #[track_caller]
+    pub fn ask(&mut self, line: &str) -> String {
+        self.send(format!("{line}\n"));
+        self.line()
+    }
+
+    /// Everything up to the server's FIN. A reset is a failure.
+    #[track_caller]
+    pub fn rest(&mut self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.read_to_end(&mut bytes).unwrap();
+        bytes
+    }
+
+    /// The same, as text.
+    #[track_caller]
+    pub fn rest_text(&mut self) -> String {
+        String::from_utf8(self.rest()).unwrap()
+    }
+}
+
+impl Read for Client {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer)
+    }
+}
+
+impl Write for Client {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.get_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,24 @@
+//! What the socket and binary tests share. Every server here listens on loopback, on a free port.
+
+mod app;
+mod client;
+mod handlers;
+mod setup;
+
+pub use app::{App, binary, run_to_end};
+pub use client::Client;
+pub use handlers::{OnRead, echo, on_bytes, on_line};
+pub use setup::{Setup, TestServer};
+
+/// 1,024 bytes.
+pub const KIB: usize = 1024;
+
+/// 1,024 KiB.
+pub const MIB: usize = 1024 * KIB;
+
+/// Bytes in which a lost, repeated or moved piece shows. They are the same on every run.
+pub fn noise(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    bytes
+}

@@ -1,0 +1,108 @@
+//! The ways to run a server. A socket test is written once and runs in each.
+
+use std::ops::Deref;
+
+use eddyline::testing::wait_until;
+use eddyline::{Address, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline, Server, ServerBootstrap};
+
+use crate::Client;
+
+/// One way to run a server.
+#[derive(Clone, Copy, Debug)]
+pub struct Setup {}
+
+/// Defines tests that each run once in every [`Setup`].
+#[macro_export]
+macro_rules! in_every_setup {
+    ($(fn $name:ident($setup:ident) $body:block)*) => {$(
+        #[test]
+        fn $name() {
+            let $setup = $crate::Setup {};
+            $body
+        }
+    )*};
+}
+
+impl Setup {
+    /// The defaults, for a test that does not depend on the setup.
+    pub const PLAIN: Self = Self {};
+
+    /// How many descriptors the server opens for each channel.
+    pub fn descriptors_per_channel(self) -> usize {
+        1
+    }
+
+    /// Begins a group of `threads` loops.
+    pub fn group(self, threads: usize) -> EventLoopGroupBuilder {
+        EventLoopGroup::builder().threads(threads)
+    }
+
+    /// A bootstrap with one loop that both accepts and serves.
+    pub fn bootstrap(self) -> ServerBootstrap {
+        ServerBootstrap::new().group(&self.group(1).build().unwrap())
+    }
+
+    /// Starts a server on one loop.
+    pub fn serve<H>(self, factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static) -> TestServer {
+        self.serve_on(self.bootstrap(), factory)
+    }
+
+    /// Starts a server from `bootstrap`.
+    pub fn serve_on<H>(
+        self,
+        bootstrap: ServerBootstrap,
+        factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static,
+    ) -> TestServer {
+        TestServer { server: Some(bootstrap.bind("127.0.0.1:0", factory).unwrap()), setup: self }
+    }
+
+    /// Whether a client can tell a reset from a clean end.
+    pub fn has_resets(self) -> bool {
+        true
+    }
+
+    /// Whether anything listens at `address`.
+    pub fn is_listening(self, address: &Address) -> bool {
+        std::net::TcpStream::connect(address.inet().unwrap()).is_ok()
+    }
+
+    /// Connects to a server of this setup.
+    pub fn connect(self, address: &Address) -> Client {
+        Client::connect(address.inet().unwrap())
+    }
+}
+
+/// A server in the test's process. Dropping it checks that every channel has ended.
+#[derive(Debug)]
+pub struct TestServer {
+    server: Option<Server>,
+    setup: Setup,
+}
+
+impl TestServer {
+    /// Connects to it.
+    pub fn connect(&self) -> Client {
+        self.setup.connect(self.local_addr())
+    }
+
+    /// The server itself, to shut down.
+    pub fn into_inner(mut self) -> Server {
+        self.server.take().unwrap()
+    }
+}
+
+impl Deref for TestServer {
+    type Target = Server;
+
+    fn deref(&self) -> &Server {
+        self.server.as_ref().unwrap()
+    }
+}
+
+impl Drop for TestServer {
+    fn drop(&mut self) {
+        if let Some(server) = self.server.as_ref().filter(|_| !std::thread::panicking()) {
+            wait_until("every descriptor and buffer is freed", || server.connections() + server.buffered_bytes() == 0);
+        }
+    }
+}

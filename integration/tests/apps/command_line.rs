@@ -1,0 +1,85 @@
+//! What every server does.
+
+use std::net::TcpListener;
+use std::os::unix::process::ExitStatusExt;
+
+use eddyline::testing::{ServerProcess, wait_until};
+use integration::{Setup, binary, run_to_end};
+use predicates::prelude::*;
+use rustix::process::Signal;
+
+const SERVERS: [&str; 2] = ["echo-server", "line-server"];
+
+fn one_line_with(cause: &str) -> impl Predicate<str> {
+    predicate::str::contains(cause).and(predicate::function(|text: &str| text.lines().count() == 1))
+}
+
+#[test]
+fn a_server_says_where_it_listens_and_how_to_try_it_and_exits_0_on_either_signal() {
+    for (name, signal) in SERVERS.into_iter().zip([Signal::TERM, Signal::INT].into_iter().cycle()) {
+        let mut app = Setup::PLAIN.app(name, &[]);
+        assert!(app.wait_for_line("try it: ").contains(&app.socket_addr().port().to_string()));
+        drop(app.connect());
+        app.signal(signal);
+        assert!(app.wait().success(), "{name}");
+        assert_eq!(app.stderr().lines().count(), 1, "nothing is logged but the shutdown");
+    }
+}
+
+#[test]
+fn a_second_signal_ends_the_shutdown_at_once() {
+    let mut app = Setup::PLAIN.app("echo-server", &["--quiet-period", "1h", "--shutdown-timeout", "1h"]);
+    let mut client = app.connect();
+    client.ask("hi");
+    app.terminate();
+    wait_until("the shutdown has begun", || app.stderr().contains("shutting down"));
+    assert_eq!(client.ask("still served"), "still served");
+    app.terminate();
+    assert_eq!(app.wait().signal(), Some(Signal::TERM.as_raw()));
+}
+
+#[test]
+fn a_bad_flag_exits_2_with_one_line() {
+    let bad = [
+        ["--workers", "0"],
+        ["--io-ratio", "101"],
+        ["--chooser", "random"],
+        ["--listen", "7000"],
+        ["--idle-timeout", "soon"],
+        ["--memory-budget", "lots"],
+        ["--max-connections", "0"],
+        ["--no-such-flag", "1"],
+    ];
+    for (name, flag) in SERVERS.into_iter().cycle().zip(bad) {
+        run_to_end(name, &flag).code(2).stdout("").stderr(one_line_with(flag[0]));
+    }
+}
+
+#[test]
+fn a_port_in_use_exits_1_with_one_line() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap().to_string();
+    for name in SERVERS {
+        let cause = format!("cannot listen on {address}: Address already in use");
+        run_to_end(name, &["--listen", &address]).code(1).stdout("").stderr(one_line_with(&cause));
+    }
+}
+
+#[test]
+fn flags_and_their_environment_variables_set_the_threads() {
+    let server = ServerProcess::start(binary("echo-server").env("EDDYLINE_WORKERS", "3").args(["--bosses", "0"]));
+    let names = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", server.id())).unwrap();
+        threads.map(|thread| std::fs::read_to_string(thread.unwrap().path().join("comm")).unwrap()).collect::<String>()
+    };
+    wait_until("the workers have named themselves", || names().matches("worker-").count() == 3);
+    assert!(!names().contains("boss"));
+}
+
+#[test]
+fn ipv6_and_host_names_can_be_listened_on() {
+    for address in ["[::1]:0", "localhost:0"] {
+        let app = Setup::PLAIN.app("echo-server", &["--listen", address, "--chooser", "least-connections"]);
+        assert_eq!(app.connect().ask("hi"), "hi");
+    }
+}

@@ -1,0 +1,29 @@
+set positional-arguments
+
+[private]
+default:
+    @just --list --unsorted
+
+# Run an example: `just run echo`, `just run chat-client`, `just run line --max-line 1KiB`
+run app *flags:
+    #!/bin/sh
+    app=$1; shift
+    case $app in *-server | *-client) ;; *) app=$app-server ;; esac
+    exec cargo run --quiet --release --bin "$app" -- "$@"
+
+# Run the tests
+test *args:
+    cargo test --workspace "$@"
+
+# Check formatting, lints, each feature set and the docs
+check:
+    cargo fmt --all --check
+    cargo clippy --workspace --all-targets --all-features -- -D warnings
+    for features in "" cli; do RUSTFLAGS="-D warnings" cargo check --package eddyline --target-dir target/features --features "$features" || exit; done
+    RUSTDOCFLAGS="-D warnings" cargo doc --package eddyline --all-features --no-deps
+    cargo fmt --manifest-path integration/bench/Cargo.toml --all --check
+    cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings
+
+# Measure against the floor and the peers: `just bench`, `just bench lines`, `just bench --list`
+bench *args:
+    cargo run --quiet --release --manifest-path integration/bench/Cargo.toml --bin bench -- "$@"

@@ -1,0 +1,138 @@
+//! Accepting connections, and handing each to a worker loop.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use socket2::Socket;
+
+use super::SocketOptions;
+use crate::channel::{Channel, Lease, Limits};
+use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Signals, Source, SourceId, TimerId};
+use crate::pipeline::{ChannelOptions, Ends, Pipeline};
+use crate::selector::{INHERITS_OPTIONS, accept};
+use crate::{Address, Error};
+
+/// A storm of connections must leave turns for the channels of a loop that is both boss and worker.
+const ACCEPTS_PER_TURN: usize = 64;
+
+/// The most that a closing listener accepts: one full backlog, even if clients keep coming.
+const LAST_ACCEPTS: usize = u16::MAX as usize;
+
+/// Nothing signals that a descriptor or a place has come free, so accepting is retried on a timer.
+const FIRST_RETRY: Duration = Duration::from_millis(1);
+const LONGEST_RETRY: Duration = Duration::from_millis(100);
+
+/// What a worker needs to make a channel of one listener's connection.
+pub(super) struct Recipe {
+    pub(super) factory: Box<dyn Fn(&mut LoopContext) -> Pipeline + Send + Sync>,
+    pub(super) local: Arc<Address>,
+    pub(super) socket_options: SocketOptions,
+    pub(super) channel_options: Arc<ChannelOptions>,
+}
+
+pub(super) struct Acceptor {
+    id: SourceId,
+    socket: Socket,
+    recipe: Arc<Recipe>,
+    workers: EventLoopGroup,
+    limits: Arc<Limits>,
+    /// The last delay, until the backlog has been emptied again.
+    backing_off: Option<Duration>,
+    retry: Option<TimerId>,
+}
+
+impl Acceptor {
+    pub(super) fn new(
+        id: SourceId,
+        socket: Socket,
+        recipe: Recipe,
+        workers: EventLoopGroup,
+        limits: Arc<Limits>,
+    ) -> Self {
+        Self { id, socket, recipe: Arc::new(recipe), workers, limits, backing_off: None, retry: None }
+    }
+
+    /// Returns whether the backlog was emptied.
+    fn accept(&mut self, cx: &mut LoopContext, most: usize) -> crate::Result<bool> {
+        for _ in 0..most {
+            let lease = self.limits.admit().map_err(Error::other)?;
+            match accept(&self.socket) {
+                Ok((socket, peer)) => self.hand_over(cx, socket, Address::of(&peer), lease),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
+                Err(error) if concerns_one_connection(&error) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(false)
+    }
+
+    fn hand_over(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) {
+        let Some(worker) = cx.contain("the chooser", |_| self.workers.next()) else { return };
+        let (recipe, lease) = (self.recipe.clone(), lease.on(worker));
+        let open = move |cx: &mut LoopContext| {
+            if let Err(error) = recipe.open(cx, socket, peer.clone(), lease) {
+                cx.warn(format_args!("cannot set up the connection of {peer}: {error}"));
+            }
+        };
+        if worker == cx.event_loop() {
+            cx.contain("a pipeline factory", open);
+        } else {
+            worker.post(open);
+        }
+    }
+
+    fn back_off(&mut self, cx: &mut LoopContext, cause: &Error) {
+        if self.backing_off.is_none() {
+            cx.warn(format_args!("{} is not accepting for now: {cause}", self.recipe.local));
+        }
+        let delay = self.backing_off.map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(2 * last));
+        self.backing_off = Some(delay);
+        self.retry = Some(cx.signal_at(cx.clock.recent() + delay, self.id));
+    }
+}
+
+impl Source for Acceptor {
+    fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        if signals.intersects(Signals::DRAIN | Signals::TERMINATE) {
+            self.retry.map(|retry| cx.cancel(retry));
+            if !signals.contains(Signals::TERMINATE) {
+                // Closing would reset these, though their clients believe that they are connected.
+                let _ = self.accept(cx, LAST_ACCEPTS);
+            }
+            return Flow::Done;
+        }
+        self.retry.take_if(|_| signals.contains(Signals::DEADLINE));
+        if self.retry.is_none() {
+            match self.accept(cx, ACCEPTS_PER_TURN) {
+                Ok(true) => self.backing_off = None,
+                Ok(false) => return Flow::Again,
+                Err(cause) => self.back_off(cx, &cause),
+            }
+        }
+        Flow::Idle
+    }
+}
+
+impl Recipe {
+    fn open(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) -> io::Result<()> {
+        if !INHERITS_OPTIONS {
+            self.socket_options.apply(&socket)?;
+        }
+        self.socket_options.hook.as_ref().map_or(Ok(()), |hook| hook(&socket))?;
+        let local = match self.local.inet().is_some_and(|local| local.ip().is_unspecified()) {
+            true => Arc::new(Address::of(&socket.local_addr()?)),
+            false => self.local.clone(),
+        };
+        let pipeline = (self.factory)(cx);
+        Channel::open(cx, socket, Ends { local, peer }, self.channel_options.clone(), pipeline, lease);
+        Ok(())
+    }
+}
+
+/// accept(2) passes on errors that belong to a connection that failed while it was waiting.
+fn concerns_one_connection(error: &io::Error) -> bool {
+    use libc::{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, EINTR, ENETDOWN, ENETUNREACH, ENOPROTOOPT, EPROTO};
+    let codes = [ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, EINTR, ENETDOWN, ENETUNREACH, ENOPROTOOPT, EPROTO];
+    error.raw_os_error().is_some_and(|code| codes.contains(&code))
+}

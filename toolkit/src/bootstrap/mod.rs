@@ -1,0 +1,17 @@
+//! Starting and stopping servers.
+//!
+//! - A listener accepts from the moment that it is bound, and survives running out of descriptors.
+//! - At the connection cap, new connections wait in the kernel's backlog until there is room.
+
+mod acceptor;
+mod listener;
+mod server;
+mod server_bootstrap;
+mod signal;
+mod socket_options;
+
+pub use listener::{Listener, ListenerOptions};
+pub use server::Server;
+pub use server_bootstrap::ServerBootstrap;
+pub use signal::{ShutdownSignal, ShutdownTrigger};
+pub use socket_options::SocketOptions;

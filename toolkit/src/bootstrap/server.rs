@@ -1,0 +1,131 @@
+//! A running server.
+
+use std::fmt::Display;
+use std::os::fd::AsFd;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::acceptor::{Acceptor, Recipe};
+use super::{Listener, ServerBootstrap, ShutdownSignal};
+use crate::channel::Limits;
+use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown, ShutdownReport};
+use crate::pipeline::Pipeline;
+use crate::support::opaque_debug;
+use crate::{Address, Error, Result};
+
+/// How long to wait for a boss loop to close its listener. Only a blocked one takes more than a moment.
+const CLOSE_LISTENER: Duration = Duration::from_secs(1);
+
+/// Listeners that share their groups, a connection cap and a memory budget.
+///
+/// Dropping it closes the listeners, and stops at once any group that nothing else refers to.
+#[must_use = "dropping the server stops it"]
+pub struct Server {
+    pub(super) settings: ServerBootstrap,
+    pub(super) bosses: EventLoopGroup,
+    pub(super) workers: EventLoopGroup,
+    pub(super) limits: Arc<Limits>,
+    pub(super) listeners: Vec<Listener>,
+}
+
+opaque_debug!(Server);
+
+impl Server {
+    /// Listens on `address`, such as `127.0.0.1:7000`, `[::1]:0` or `localhost:7000`.
+    ///
+    /// `factory` builds each connection's pipeline, on the loop that the channel will live on.
+    pub fn listen<H>(
+        &mut self,
+        address: impl Display,
+        factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static,
+    ) -> Result<Listener> {
+        let failed = |error| Error::io(format_args!("cannot listen on {address}"), error);
+        let settings = &self.settings;
+        let socket =
+            settings.listener_options.listen(&address.to_string(), &settings.socket_options).map_err(failed)?;
+        socket.set_nonblocking(true).map_err(failed)?;
+        let address = Address::of(&socket.local_addr().map_err(failed)?);
+        let recipe = Recipe {
+            factory: Box::new(move |cx| factory(cx).erase()),
+            local: Arc::new(address.clone()),
+            socket_options: settings.socket_options.clone(),
+            channel_options: Arc::new(settings.channel_options),
+        };
+
+        // Not the chooser's pick, which would skew the spread of channels over a single group.
+        let bosses = self.bosses.loops();
+        let event_loop = bosses[self.listeners.len() % bosses.len()].clone();
+        let listener = Listener { address, event_loop, acceptor: Arc::new(OnceLock::new()) };
+        let (workers, limits, acceptor) = (self.workers.clone(), self.limits.clone(), listener.acceptor.clone());
+        listener.event_loop.execute(move |cx| {
+            let id = cx.add_source(|cx, id| {
+                if let Err(error) = cx.register(socket.as_fd(), id) {
+                    log::error!("cannot accept on {}: {error}", recipe.local);
+                }
+                Acceptor::new(id, socket, recipe, workers, limits)
+            });
+            acceptor.get_or_init(|| id);
+        })?;
+        self.listeners.push(listener.clone());
+        Ok(listener)
+    }
+
+    /// The listeners, in the order they were added.
+    pub fn listeners(&self) -> &[Listener] {
+        &self.listeners
+    }
+
+    /// The first listener's address, with the real port if port 0 was asked for.
+    pub fn local_addr(&self) -> &Address {
+        self.listeners.first().map_or(&Address::Unnamed, Listener::local_addr)
+    }
+
+    /// The group that the channels run on.
+    pub fn workers(&self) -> &EventLoopGroup {
+        &self.workers
+    }
+
+    /// How many channels are open.
+    pub fn connections(&self) -> usize {
+        self.limits.connections()
+    }
+
+    /// How much of the memory budget is in use.
+    pub fn buffered_bytes(&self) -> usize {
+        self.limits.buffered_bytes()
+    }
+
+    /// Blocks until SIGTERM or SIGINT, then shuts down gracefully. A second signal ends the process.
+    pub fn run_until_signal(self) -> Result<ShutdownReport> {
+        ShutdownSignal::install()?.wait();
+        Ok(self.shutdown())
+    }
+
+    /// Stops accepting, then [shuts down](EventLoopGroup::shutdown) the server's groups, with whatever
+    /// else runs on them.
+    pub fn shutdown(mut self) -> ShutdownReport {
+        let (began, limits) = (Instant::now(), self.settings.shutdown);
+        let remaining = || Shutdown { timeout: limits.timeout.saturating_sub(began.elapsed()), ..limits };
+        self.close_listeners();
+        self.bosses.begin_shutdown(remaining());
+        let mut report = self.workers.shutdown(remaining());
+        if !self.bosses.is(&self.workers) {
+            let bosses = self.bosses.shutdown(remaining());
+            report.forced_channels += bosses.forced_channels;
+            report.stuck_loops += bosses.stuck_loops;
+        }
+        report
+    }
+
+    fn close_listeners(&mut self) {
+        let closing: Vec<_> = self.listeners.drain(..).map(|listener| listener.close()).collect();
+        // It fails if the loop has stopped, which closed the listener too, or if this is a loop's thread.
+        closing.into_iter().for_each(|closed| drop(closed.wait_timeout(CLOSE_LISTENER)));
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.close_listeners();
+    }
+}

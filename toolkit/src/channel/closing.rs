@@ -1,0 +1,68 @@
+//! How a channel ends: flush, send FIN, discard input until the peer's FIN or a limit, then close.
+//!
+//! Closing a socket that has unread input sends a reset, which can destroy a reply that the peer has
+//! yet to read. That is why input is discarded first.
+
+use std::io;
+
+use super::{Channel, Socket, Status};
+use crate::event_loop::LoopContext;
+use crate::pipeline::{CloseReason, Flags};
+
+impl<S: Socket> Channel<S> {
+    /// The connection failed. Messages that arrived before that are still read, since a peer that sends
+    /// and leaves without reading causes a reset.
+    #[cold]
+    pub(super) fn broke(&mut self, error: io::Error) {
+        // With everything sent and the close under way, a reset is only the peer leaving.
+        if !self.is_lingering() {
+            self.endpoint.state.record(CloseReason::Broken(error));
+        }
+        self.status |= Status::BROKEN | Status::READABLE | Status::READ_TO_END;
+        self.endpoint.discard_output();
+    }
+
+    /// Whether all that is left is to wait for the peer's FIN.
+    #[inline]
+    pub(super) fn is_lingering(&self) -> bool {
+        self.status.contains(Status::FIN_SENT) && self.endpoint.state.has(Flags::SEALED)
+    }
+
+    /// Sends FIN when it is due. Returns whether the channel has ended.
+    #[inline]
+    pub(super) fn advance_close(&mut self, cx: &mut LoopContext, terminate: bool) -> bool {
+        if terminate && !self.is_lingering() {
+            cx.count_forced_channel();
+            self.endpoint.state.record(CloseReason::Forced);
+        }
+        if terminate || self.endpoint.state.has(Flags::ABORTED) {
+            return true;
+        }
+        let sealed = self.endpoint.state.has(Flags::SEALED);
+        if self.status.contains(Status::BROKEN) {
+            return sealed || !self.has_work();
+        }
+        if !self.endpoint.is_output_finished() {
+            return false;
+        }
+        if sealed && self.status.contains(Status::FIN_RECEIVED) {
+            return true;
+        }
+        if !self.status.contains(Status::FIN_SENT) {
+            self.status |= Status::FIN_SENT;
+            if let Err(error) = self.socket.shutdown_output() {
+                self.broke(error);
+                return sealed;
+            }
+        }
+        false
+    }
+
+    pub(super) fn finish(&mut self, cx: &mut LoopContext) {
+        let state = &self.endpoint.state;
+        let reset = state.has(Flags::ABORTED) || state.pending() > 0 || state.in_flight() > 0;
+        self.timeouts.cancel(cx);
+        let reason = self.endpoint.finish(cx);
+        self.socket.close(reason, reset);
+    }
+}

@@ -1,0 +1,143 @@
+//! What all the channels of a server share: a cap on their number and a budget for their buffers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use crate::event_loop::{EventLoop, LoopContext, SourceId};
+use crate::pipeline::{ChannelId, CloseReason, Endpoint};
+use crate::support::lock;
+
+/// Buffers count in whole units of this, rounded down. Less is covered by the connection cap, and
+/// spares a small unfinished frame the ledger's lock.
+const UNIT: usize = 1024;
+
+pub(crate) struct Limits {
+    max_connections: usize,
+    connections: AtomicUsize,
+    /// In units.
+    budget: usize,
+    ledger: Mutex<Ledger>,
+}
+
+/// The channels that keep buffers between turns. A busy, healthy channel is rarely among them.
+#[derive(Default)]
+struct Ledger {
+    holders: BTreeMap<(u32, ChannelId), EventLoop>,
+    units: usize,
+    /// Holders that were picked to be closed, and whose loops have yet to do it.
+    doomed: BTreeSet<ChannelId>,
+}
+
+impl Limits {
+    /// Holds several dozen frames of the largest default size, and fits a small server.
+    pub(crate) const DEFAULT_BUDGET: usize = 1 << 30;
+
+    pub(crate) fn new(max_connections: usize, budget: usize) -> Arc<Self> {
+        Arc::new(Self { max_connections, connections: 0.into(), budget: budget / UNIT, ledger: Mutex::default() })
+    }
+
+    /// Takes one place under the connection cap, or says why there is none.
+    pub(crate) fn admit(self: &Arc<Self>) -> Result<Lease, &'static str> {
+        if !lock(&self.ledger).doomed.is_empty() {
+            return Err("the memory budget is spent");
+        }
+        let one_more = |count| (count < self.max_connections).then_some(count + 1);
+        match self.connections.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
+            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, charged: None }),
+            Err(_) => Err("the connection limit is reached"),
+        }
+    }
+
+    pub(crate) fn connections(&self) -> usize {
+        self.connections.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn buffered_bytes(&self) -> usize {
+        lock(&self.ledger).units * UNIT
+    }
+}
+
+/// One channel's share of the limits, given back when it is dropped.
+pub(crate) struct Lease {
+    limits: Arc<Limits>,
+    event_loop: Option<EventLoop>,
+    charged: Option<(std::num::NonZeroU32, SourceId)>,
+}
+
+impl Lease {
+    /// Counts the channel toward `event_loop` at once, so that the next choice of a loop sees it.
+    pub(crate) fn on(mut self, event_loop: &EventLoop) -> Self {
+        event_loop.add_connection();
+        self.event_loop = Some(event_loop.clone());
+        self
+    }
+
+    /// Records that the channel keeps `bytes`. If that spends the budget, the largest holders are
+    /// closed. Returns whether this channel may go on.
+    #[inline]
+    pub(super) fn charge(&mut self, cx: &mut LoopContext, source: SourceId, bytes: usize) -> bool {
+        let units = (bytes / UNIT).try_into().unwrap_or(u32::MAX);
+        units == self.units() || self.recharge(cx, source, units)
+    }
+
+    fn units(&self) -> u32 {
+        self.charged.map_or(0, |(units, _)| units.get())
+    }
+
+    fn recharge(&mut self, cx: &mut LoopContext, source: SourceId, units: u32) -> bool {
+        let id = ChannelId::new(cx.event_loop(), source);
+        let mut ledger = lock(&self.limits.ledger);
+        if ledger.doomed.contains(&id) {
+            return false;
+        }
+        ledger.remove(self.units(), id);
+        self.charged = std::num::NonZeroU32::new(units).map(|units| (units, source));
+        if units > 0 {
+            ledger.holders.insert((units, id), cx.event_loop().clone());
+            ledger.units += units as usize;
+        }
+        while ledger.units > self.limits.budget
+            && let Some(((units, victim), event_loop)) = ledger.holders.pop_last()
+        {
+            ledger.units -= units as usize;
+            ledger.doomed.insert(victim);
+            event_loop.post(move |cx| shed(cx, victim.source));
+        }
+        // Whoever grows closes its own loop's victims now, since a whole turn could read far more.
+        let here: Vec<_> = ledger.doomed.iter().filter(|victim| victim.event_loop == id.event_loop).copied().collect();
+        drop(ledger);
+        if !here.is_empty() {
+            cx.warn(format_args!("the memory budget is spent: closing the channels that hold the most"));
+        }
+        here.iter().for_each(|victim| shed(cx, victim.source));
+        !here.contains(&id)
+    }
+}
+
+impl Ledger {
+    fn remove(&mut self, units: u32, id: ChannelId) {
+        if self.holders.remove(&(units, id)).is_some() {
+            self.units -= units as usize;
+        }
+    }
+}
+
+fn shed(cx: &mut LoopContext, victim: SourceId) {
+    cx.reach(victim, |endpoint: &mut Endpoint, _| endpoint.state.abort(CloseReason::OverBudget));
+    cx.run_source(victim);
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        if let Some(event_loop) = &self.event_loop {
+            event_loop.remove_connection();
+            if let Some((units, source)) = self.charged {
+                let (id, mut ledger) = (ChannelId::new(event_loop, source), lock(&self.limits.ledger));
+                ledger.remove(units.get(), id);
+                ledger.doomed.remove(&id);
+            }
+        }
+        self.limits.connections.fetch_sub(1, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,146 @@
+//! A channel: one socket driving one pipeline, on one loop for life.
+//!
+//! - One run does a bounded amount of reading, decoding and writing, so a flood cannot starve a neighbour.
+//! - Bytes are neither lost, repeated nor reordered, and the peer's FIN waits behind its data.
+//! - Every wait has a deadline, except that for the peer's next message, which is the application's to set.
+
+mod closing;
+mod limits;
+mod reading;
+mod socket;
+mod timeouts;
+mod writing;
+
+use std::any::Any;
+use std::sync::Arc;
+
+pub(crate) use limits::{Lease, Limits};
+pub(crate) use socket::Socket;
+use timeouts::Timeouts;
+
+use crate::event_loop::{Flow, LoopContext, Signals, Source, SourceId};
+use crate::pipeline::{ChannelOptions, CloseReason, Endpoint, Ends, Flags, Pipeline};
+
+/// Enough to spread a write's cost thin, and few enough that a flood holds the loop for microseconds.
+/// Counting bytes instead would split large frames into many more system calls.
+const FRAMES_PER_TURN: usize = 1024;
+
+/// Reads, and writes, per turn.
+const ROUNDS_PER_TURN: usize = 4;
+
+bitflags::bitflags! {
+    /// What is known about the socket. The selector reports each change only once.
+    #[derive(Clone, Copy)]
+    struct Status: u8 {
+        const READABLE = 1;
+        const WRITABLE = 1 << 1;
+        /// A short read does not prove that nothing is left: a FIN or an error may be behind it.
+        const READ_TO_END = 1 << 2;
+        const FIN_RECEIVED = 1 << 3;
+        const FIN_SENT = 1 << 4;
+        const BROKEN = 1 << 5;
+    }
+}
+
+pub(crate) struct Channel<S> {
+    endpoint: Endpoint,
+    socket: S,
+    status: Status,
+    timeouts: Timeouts,
+    /// After the socket, so that the descriptor is free before another connection is admitted.
+    lease: Lease,
+}
+
+impl<S: Socket> Channel<S> {
+    /// Puts a connected socket on this loop. The handler becomes active by the end of the turn.
+    pub(crate) fn open(
+        cx: &mut LoopContext,
+        socket: S,
+        ends: Ends,
+        options: Arc<ChannelOptions>,
+        pipeline: Pipeline,
+        lease: Lease,
+    ) -> SourceId {
+        cx.add_source(|cx, id| {
+            let (mut endpoint, timeouts) =
+                (Endpoint::new(id, ends, options, pipeline), Timeouts::new(cx.clock.recent()));
+            if let Err(error) = socket.register(cx, id) {
+                cx.warn(format_args!("cannot watch the connection of {}: {error}", endpoint.state.ends.peer));
+                endpoint.state.abort(CloseReason::Broken(error));
+            }
+            Self { endpoint, socket, status: Status::WRITABLE, timeouts, lease }
+        })
+    }
+
+    #[inline]
+    fn note(&mut self, signals: Signals) {
+        if signals.intersects(Signals::READABLE) {
+            self.status |= Status::READABLE;
+        }
+        // At a deadline a write is tried regardless: the kernel has room long before it says so.
+        if signals.intersects(Signals::WRITABLE | Signals::DEADLINE | Signals::TERMINATE) {
+            self.status |= Status::WRITABLE;
+        }
+        if signals.intersects(Signals::READ_CLOSED | Signals::ERROR) {
+            self.status |= Status::READABLE | Status::READ_TO_END;
+        }
+        if signals.contains(Signals::READ_CLOSED) {
+            self.endpoint.hung_up();
+        }
+        if signals.contains(Signals::ERROR)
+            && let Some(error) = self.socket.take_error()
+        {
+            self.broke(error);
+        }
+        if signals.contains(Signals::DRAIN) {
+            self.endpoint.state.flags |= Flags::TELL_DRAINING;
+        }
+    }
+
+    #[inline]
+    fn has_work(&self) -> bool {
+        !self.endpoint.state.has(Flags::ABORTED)
+            && (self.can_read() || self.endpoint.can_decode_held() || self.can_write() || !self.endpoint.is_settled())
+    }
+}
+
+impl<S: Socket> Source for Channel<S> {
+    fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        self.timeouts.begin_run(cx.clock.recent());
+        self.note(signals);
+        self.endpoint.borrow_buffers(cx);
+
+        let mut frames = FRAMES_PER_TURN;
+        let mut more = false;
+        for _ in 0..ROUNDS_PER_TURN {
+            self.endpoint.settle(cx);
+            self.read(cx, &mut frames);
+            self.endpoint.settle(cx);
+            self.write(cx);
+            more = self.has_work();
+            if !more || frames == 0 {
+                break;
+            }
+        }
+        if signals.contains(Signals::DEADLINE) {
+            self.check_deadlines(cx);
+            more = self.has_work();
+        }
+
+        let footprint = self.endpoint.return_buffers(cx);
+        let ended = self.advance_close(cx, signals.contains(Signals::TERMINATE));
+        if !ended && self.lease.charge(cx, self.endpoint.state.id, footprint) {
+            self.set_deadline(cx);
+            return if more { Flow::Again } else { Flow::Idle };
+        }
+        if !ended {
+            self.endpoint.state.abort(CloseReason::OverBudget);
+        }
+        self.finish(cx);
+        Flow::Done
+    }
+
+    fn reachable(&mut self) -> Option<&mut dyn Any> {
+        Some(&mut self.endpoint)
+    }
+}

@@ -1,0 +1,58 @@
+//! Reading the socket into the loop's one buffer.
+
+use std::io::ErrorKind;
+
+use super::{Channel, Socket, Status};
+use crate::event_loop::LoopContext;
+use crate::pipeline::Flags;
+
+/// A little over 64 KiB, so that a message of that size with its header is one short read. A read that
+/// fills the buffer needs another to find the socket empty.
+const READ_SIZE: usize = 68 * 1024;
+
+/// Room in front of each read for an unfinished frame, which is then decoded without moving the rest.
+const HEADROOM: usize = 16 * 1024;
+
+impl<S: Socket> Channel<S> {
+    #[inline]
+    pub(super) fn can_read(&self) -> bool {
+        self.status.contains(Status::READABLE)
+            && !self.status.contains(Status::FIN_RECEIVED)
+            && self.endpoint.wants_input()
+    }
+
+    /// Decodes what is held, or else reads once.
+    #[inline]
+    pub(super) fn read(&mut self, cx: &mut LoopContext, frames: &mut usize) {
+        if self.endpoint.can_decode_held() {
+            return self.endpoint.decode_held(cx, frames);
+        }
+        if !self.can_read() || self.endpoint.state.has(Flags::ABORTED) {
+            return;
+        }
+        let mut buffer = std::mem::take(&mut cx.buffers.read);
+        buffer.resize(HEADROOM + READ_SIZE, 0);
+        match self.socket.read(&mut buffer[HEADROOM..]) {
+            Ok(0) => {
+                self.status |= Status::FIN_RECEIVED;
+                if !self.status.contains(Status::BROKEN) {
+                    self.endpoint.end_of_input(cx);
+                }
+            }
+            Ok(len) => {
+                if len < READ_SIZE && !self.status.contains(Status::READ_TO_END) {
+                    self.status -= Status::READABLE;
+                }
+                self.timeouts.read(cx.clock.recent());
+                self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames);
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::READABLE,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) => {
+                self.broke(error);
+                self.status |= Status::FIN_RECEIVED;
+            }
+        }
+        cx.buffers.read = buffer;
+    }
+}

@@ -1,0 +1,61 @@
+//! What a channel needs from a connection. Tests put memory behind it.
+
+use std::io::{self, IoSlice, Read};
+use std::net::Shutdown;
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use crate::event_loop::{LoopContext, SourceId};
+use crate::pipeline::CloseReason;
+use crate::selector::send_queue_len;
+
+/// A non-blocking byte stream. A read that does not fill its buffer has taken all the data there was.
+pub(crate) trait Socket: 'static {
+    fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()>;
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
+    fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize>;
+    fn shutdown_output(&mut self) -> io::Result<()>;
+    fn take_error(&mut self) -> Option<io::Error>;
+    /// The bytes that were written and that the peer has yet to take.
+    fn send_queue_len(&self) -> u32;
+    /// The last call before it is dropped. With `reset`, the peer must not see a clean end.
+    fn close(&mut self, reason: CloseReason, reset: bool);
+}
+
+impl Socket for socket2::Socket {
+    fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()> {
+        cx.register(self.as_fd(), id)
+    }
+
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        Read::read(self, buffer)
+    }
+
+    #[inline]
+    fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
+        match pieces {
+            [piece] => self.send_with_flags(piece, libc::MSG_NOSIGNAL),
+            _ => self.send_vectored_with_flags(pieces, libc::MSG_NOSIGNAL),
+        }
+    }
+
+    fn shutdown_output(&mut self) -> io::Result<()> {
+        self.shutdown(Shutdown::Write)
+    }
+
+    fn take_error(&mut self) -> Option<io::Error> {
+        Self::take_error(self).unwrap_or_else(Some)
+    }
+
+    fn send_queue_len(&self) -> u32 {
+        send_queue_len(self.as_fd())
+    }
+
+    fn close(&mut self, _: CloseReason, reset: bool) {
+        if reset {
+            // It fails only if the connection has already gone.
+            let _ = self.set_linger(Some(Duration::ZERO));
+        }
+    }
+}

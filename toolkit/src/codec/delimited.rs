@@ -1,0 +1,124 @@
+use bytes::Bytes;
+use memchr::memmem;
+
+use super::scanner::{Ending, Scanner};
+use crate::{Binary, Codec, Error, Output, Payload, Result};
+
+/// Frames that each end with a delimiter of one or more bytes, given to the handler without it.
+///
+/// A frame over the limit is an [`Error::FrameTooLong`]; if the handler takes the error, the frame is
+/// skipped. Writing a frame that contains the delimiter is an error.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Delimited {
+    scanner: Scanner,
+    delimiter: Delimiter,
+}
+
+#[derive(Clone, Debug)]
+struct Delimiter(Bytes);
+
+impl Delimited {
+    /// Frames of up to 64 KiB.
+    ///
+    /// # Panics
+    /// If `delimiter` is empty.
+    pub fn new(delimiter: impl Into<Bytes>) -> Self {
+        let delimiter = Delimiter(delimiter.into());
+        assert!(delimiter.width() > 0, "a delimiter needs at least one byte");
+        Self { scanner: Scanner::new(), delimiter }
+    }
+
+    /// The longest frame, not counting its delimiter.
+    pub fn max_length(mut self, bytes: usize) -> Self {
+        self.scanner.max_length = bytes;
+        self
+    }
+}
+
+impl Delimiter {
+    /// Whether `frame` and the delimiter would read back as a shorter frame.
+    fn cuts_short(&self, frame: &[u8]) -> bool {
+        let overlaps = |len| frame.ends_with(&self.0[..len]) && self.0.starts_with(&self.0[len..]);
+        self.find(frame).is_some() || (1..self.width()).any(overlaps)
+    }
+}
+
+impl Ending for Delimiter {
+    fn width(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    fn find(&self, bytes: &[u8]) -> Option<usize> {
+        match self.0[..] {
+            [byte] => memchr::memchr(byte, bytes),
+            _ => memmem::find(bytes, &self.0),
+        }
+    }
+}
+
+impl Codec for Delimited {
+    type Protocol = Binary;
+
+    #[inline]
+    fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {
+        let (used, frame) = self.scanner.scan(input, &self.delimiter)?;
+        if let Some(len) = frame {
+            emit(self, &input[..len]);
+        }
+        Ok(used)
+    }
+
+    fn decode_last(&mut self, input: &mut [u8], _: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {
+        if !self.scanner.is_last_frame(input)? {
+            return Ok(input.len());
+        }
+        self.scanner.skip();
+        Err(Error::Truncated)
+    }
+
+    #[inline]
+    fn encode(&mut self, frame: Payload, out: &mut Output) -> Result {
+        if self.delimiter.cuts_short(&frame) {
+            return Err(Error::misuse("a frame to write contains the delimiter"));
+        }
+        out.put(frame);
+        out.put_slice(&self.delimiter.0);
+        Ok(())
+    }
+
+    fn can_recover(&self) -> bool {
+        true
+    }
+
+    fn max_buffered(&self) -> usize {
+        usize::MAX
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::DecoderVerifier;
+
+    #[test]
+    fn a_delimiter_is_found_across_any_split() {
+        let verifier = DecoderVerifier::new(|| Delimited::new("\r\n.\r\n").max_length(4));
+        verifier.decodes("a\r\n.\r\n\r\n.\r\nb\r\nc\r\n.\r\n", [&b"a"[..], b"", b"b\r\nc"]);
+    }
+
+    #[test]
+    fn long_and_unfinished_frames_are_errors() {
+        let verifier = DecoderVerifier::new(|| Delimited::new("||").max_length(2));
+        verifier.fails("a||long|frame||b||", [b"a", b"b"], |error| matches!(error, Error::FrameTooLong { limit: 2 }));
+        verifier.fails("a||b|", [b"a"], |error| matches!(error, Error::Truncated));
+    }
+
+    #[test]
+    fn a_frame_that_would_read_back_shorter_is_refused() {
+        let encode = |frame: &str| Delimited::new("||").encode(frame.into(), &mut Output::default());
+        assert!(encode("a||b").is_err() && encode("a|").is_err());
+        assert!(encode("|a").is_ok());
+    }
+}

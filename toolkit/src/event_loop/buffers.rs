@@ -1,0 +1,54 @@
+//! The buffers that a loop lends to whichever channel is running, so that an idle channel owns none
+//! and a busy one allocates none.
+
+/// A larger output buffer is freed instead of lent again.
+const LARGEST_OUTPUT: usize = 1024 * 1024;
+
+/// A running channel borrows one output buffer, and one more for each layer.
+const OUTPUTS: usize = 4;
+
+/// Spare buffers come in powers of two, from 64 B to 128 KiB.
+const SIZES: std::ops::RangeInclusive<u32> = 6..=17;
+
+/// What the spares of one size may add up to.
+const BYTES_PER_SIZE: usize = 256 * 1024;
+
+#[derive(Default)]
+pub(crate) struct Buffers {
+    /// Every socket read lands here. Empty until the first, and while it is lent.
+    pub(crate) read: Vec<u8>,
+    outputs: Vec<Vec<u8>>,
+    spares: [Vec<Vec<u8>>; *SIZES.end() as usize + 1],
+}
+
+impl Buffers {
+    #[inline]
+    pub(crate) fn take_output(&mut self) -> Vec<u8> {
+        self.outputs.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn give_output(&mut self, mut buffer: Vec<u8>) {
+        if (1..=LARGEST_OUTPUT).contains(&buffer.capacity()) && self.outputs.len() < OUTPUTS {
+            buffer.clear();
+            self.outputs.push(buffer);
+        }
+    }
+
+    /// An empty buffer with room for `len` bytes and less than as much again.
+    pub(crate) fn take(&mut self, len: usize) -> Vec<u8> {
+        let size = len.next_power_of_two().max(1 << SIZES.start());
+        let spare = self.spares.get_mut(size.ilog2() as usize).and_then(Vec::pop);
+        spare.unwrap_or_else(|| Vec::with_capacity(size))
+    }
+
+    pub(crate) fn give(&mut self, mut buffer: Vec<u8>) {
+        let size = buffer.capacity().checked_ilog2().filter(|size| SIZES.contains(size));
+        if let Some(size) = size
+            && self.spares[size as usize].len() < BYTES_PER_SIZE >> size
+        {
+            buffer.clear();
+            self.spares[size as usize].push(buffer);
+        }
+    }
+}

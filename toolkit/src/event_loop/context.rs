@@ -1,0 +1,127 @@
+//! A loop as its own thread sees it.
+
+use std::any::Any;
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::time::Instant;
+
+use super::buffers::Buffers;
+use super::local::Locals;
+use super::log_limit::LogLimit;
+use super::shutdown::Drain;
+use super::sources::Sources;
+use super::timers::Timers;
+use super::{Clock, EventLoop, Flow, IoRatio, Signals, Source, SourceId, Time};
+use crate::selector::Selector;
+use crate::support::{catch, opaque_debug};
+
+/// Proof of being on a loop's thread, and the way to its timers and its
+/// [`LoopLocal`](crate::LoopLocal) state. Tasks, timers and pipeline factories are given one.
+pub struct LoopContext {
+    pub(super) event_loop: EventLoop,
+    pub(super) selector: Box<dyn Selector>,
+    pub(super) io_ratio: IoRatio,
+    pub(super) sources: Sources,
+    pub(super) timers: Timers,
+    pub(super) locals: Locals,
+    pub(super) log_limit: LogLimit,
+    pub(super) drain: Option<Drain>,
+    pub(super) stopping: bool,
+    pub(super) turn_began: Time,
+    pub(crate) clock: Clock,
+    pub(crate) buffers: Buffers,
+}
+
+opaque_debug!(LoopContext);
+
+impl LoopContext {
+    pub(crate) fn new(event_loop: EventLoop, selector: Box<dyn Selector>, clock: Clock, io_ratio: IoRatio) -> Self {
+        Self {
+            event_loop,
+            selector,
+            io_ratio,
+            sources: Sources::default(),
+            timers: Timers::default(),
+            locals: Locals::default(),
+            log_limit: LogLimit::default(),
+            drain: None,
+            stopping: false,
+            turn_began: Time::default(),
+            clock,
+            buffers: Buffers::default(),
+        }
+    }
+
+    /// This loop's handle.
+    pub fn event_loop(&self) -> &EventLoop {
+        &self.event_loop
+    }
+
+    /// The loop's time, read when this phase of the turn began. It costs no clock read, and under
+    /// test it follows the manual clock.
+    pub fn now(&self) -> Instant {
+        self.clock.instant(self.clock.recent())
+    }
+
+    /// How many timers are set on this loop, the toolkit's own included.
+    pub fn timer_count(&self) -> usize {
+        self.timers.len()
+    }
+
+    /// When this turn's select returned. Whatever happened before then has been seen.
+    pub(crate) fn turn_began(&self) -> Time {
+        self.turn_began
+    }
+
+    /// Adds the source that `build` makes. It first runs at the end of this turn.
+    pub(crate) fn add_source<S: Source + 'static>(&mut self, build: impl FnOnce(&mut Self, SourceId) -> S) -> SourceId {
+        let id = self.sources.reserve();
+        let source = Box::new(build(self, id));
+        self.sources.put(id, source);
+        let signals = if self.drain.is_some() { Signals::DRAIN } else { Signals::empty() };
+        self.sources.wake(id, signals);
+        id
+    }
+
+    pub(crate) fn register(&mut self, fd: BorrowedFd<'_>, id: SourceId) -> io::Result<()> {
+        self.selector.register(fd, id.token())
+    }
+
+    /// Runs a source at the end of this turn, once however often it is woken.
+    pub(crate) fn wake(&mut self, id: SourceId, signals: Signals) {
+        self.sources.wake(id, signals);
+    }
+
+    /// Lends `visit` the reachable part of a source, unless it has ended or is the one running.
+    pub(crate) fn reach<T: Any, R>(&mut self, id: SourceId, visit: impl FnOnce(&mut T, &mut Self) -> R) -> Option<R> {
+        let mut source = self.sources.take(id)?;
+        let part = source.reachable().and_then(<dyn Any>::downcast_mut);
+        let result = part.and_then(|part| self.contain("a callback", |cx| visit(part, cx)));
+        self.sources.put(id, source);
+        result
+    }
+
+    /// Runs a source now, unless it has ended or is the one running.
+    #[inline]
+    pub(crate) fn run_source(&mut self, id: SourceId) {
+        let Some(mut source) = self.sources.take(id) else { return };
+        let signals = self.sources.take_signals(id);
+        match self.contain("a channel", |cx| source.run(cx, signals)) {
+            Some(Flow::Idle) => self.sources.put(id, source),
+            Some(Flow::Again) => {
+                self.sources.put(id, source);
+                self.sources.run_again(id);
+            }
+            Some(Flow::Done) | None => {
+                self.sources.remove(id);
+                self.contain("dropping a channel", |_| drop(source));
+            }
+        }
+    }
+
+    /// Runs `work`. If it panics, logs that and carries on.
+    #[inline]
+    pub(crate) fn contain<T>(&mut self, what: &str, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        catch(|| work(self)).map_err(|error| self.warn(format_args!("{what} {error}"))).ok()
+    }
+}

@@ -1,0 +1,107 @@
+//! A result that arrives later, on another thread.
+
+use std::pin::Pin;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::task::{self, Poll};
+use std::time::Duration;
+
+use super::EventLoop;
+use crate::support::{lock, opaque_debug};
+use crate::{Error, Result};
+
+/// A result to come. Block for it with [`wait`](Self::wait), or `.await` it on any runtime.
+///
+/// It always completes: if the work is dropped, with [`Error::Abandoned`]. Dropping the promise does
+/// not cancel the work.
+pub struct Promise<T>(Arc<Shared<T>>);
+
+opaque_debug!(Promise<T> where T);
+
+/// The writing end of a promise.
+pub(crate) struct Completer<T>(Option<Arc<Shared<T>>>);
+
+struct Shared<T> {
+    state: Mutex<State<T>>,
+    completed: Condvar,
+}
+
+struct State<T> {
+    result: Option<Result<T>>,
+    waiter: Option<Waiter>,
+}
+
+enum Waiter {
+    Thread,
+    Task(task::Waker),
+}
+
+impl<T> Promise<T> {
+    pub(crate) fn new() -> (Completer<T>, Self) {
+        let state = Mutex::new(State { result: None, waiter: None });
+        let shared = Arc::new(Shared { state, completed: Condvar::new() });
+        (Completer(Some(shared.clone())), Self(shared))
+    }
+
+    pub(crate) fn ready(result: Result<T>) -> Self {
+        let (completer, promise) = Self::new();
+        completer.complete(result);
+        promise
+    }
+
+    /// Blocks until the result is there. On a loop's thread this is an error, since it would stall
+    /// every channel of that loop and could deadlock.
+    pub fn wait(self) -> Result<T> {
+        self.wait_timeout(Duration::MAX)
+    }
+
+    /// Like [`wait`](Self::wait), but gives up with [`Error::TimedOut`].
+    pub fn wait_timeout(self, timeout: Duration) -> Result<T> {
+        EventLoop::check_may_block()?;
+        let mut state = lock(&self.0.state);
+        state.waiter = Some(Waiter::Thread);
+        let waited = self.0.completed.wait_timeout_while(state, timeout, |state| state.result.is_none());
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        state.result.take().unwrap_or(Err(Error::TimedOut))
+    }
+}
+
+impl<T> Future for Promise<T> {
+    type Output = Result<T>;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Result<T>> {
+        let mut state = lock(&self.0.state);
+        state.waiter = Some(Waiter::Task(cx.waker().clone()));
+        state.result.take().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl<T> Completer<T> {
+    pub(crate) fn complete(mut self, result: Result<T>) {
+        self.set(result);
+    }
+
+    /// Whether the promise still exists.
+    pub(crate) fn is_awaited(&self) -> bool {
+        self.0.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
+    }
+
+    fn set(&mut self, result: Result<T>) {
+        let Some(shared) = self.0.take() else { return };
+        let waiter = {
+            let mut state = lock(&shared.state);
+            state.result = Some(result);
+            state.waiter.take()
+        };
+        match waiter {
+            Some(Waiter::Thread) => shared.completed.notify_one(),
+            Some(Waiter::Task(waker)) => waker.wake(),
+            None => {}
+        }
+    }
+}
+
+impl<T> Drop for Completer<T> {
+    fn drop(&mut self) {
+        self.set(Err(Error::Abandoned));
+    }
+}

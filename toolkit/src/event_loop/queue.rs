@@ -1,0 +1,67 @@
+//! A loop's task queue: many producers, first in first out, bounded, and closed exactly.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crossbeam_queue::SegQueue;
+
+use super::LoopContext;
+use super::sleep::Sleep;
+use crate::selector::Waker;
+use crate::{Refusal, Refused};
+
+pub(super) type Task = Box<dyn FnOnce(&mut LoopContext) + Send>;
+
+/// The top bit of `admitted`.
+const CLOSED: usize = 1 << (usize::BITS - 1);
+
+pub(super) struct TaskQueue {
+    tasks: SegQueue<Task>,
+    /// Tasks admitted and not yet run. Sharing a word with `CLOSED` means that none slips in late,
+    /// to sit in a dead queue with whatever socket it owns.
+    admitted: AtomicUsize,
+    pub(super) sleep: Sleep,
+    waker: Waker,
+}
+
+impl TaskQueue {
+    pub(super) fn new(waker: Waker) -> Self {
+        Self { tasks: SegQueue::new(), admitted: AtomicUsize::new(0), sleep: Sleep::default(), waker }
+    }
+
+    /// Queues `task` unless `limit` are already waiting.
+    pub(super) fn push<F>(&self, limit: usize, task: F) -> Result<(), Refused<F>>
+    where
+        F: FnOnce(&mut LoopContext) + Send + 'static,
+    {
+        let before = self.admitted.fetch_add(1, Ordering::Relaxed);
+        if before >= limit.min(CLOSED) {
+            self.admitted.fetch_sub(1, Ordering::Relaxed);
+            let reason = if before >= CLOSED { Refusal::Stopped } else { Refusal::Full };
+            return Err(Refused { reason, value: task });
+        }
+        self.tasks.push(Box::new(task));
+        if self.sleep.must_wake() {
+            (self.waker)();
+        }
+        Ok(())
+    }
+
+    pub(super) fn pop(&self) -> Option<Task> {
+        let task = self.tasks.pop()?;
+        self.admitted.fetch_sub(1, Ordering::Relaxed);
+        Some(task)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// Includes any task that a producer is about to push.
+    pub(super) fn admitted(&self) -> usize {
+        self.admitted.load(Ordering::Relaxed) & !CLOSED
+    }
+
+    pub(super) fn close(&self) {
+        self.admitted.fetch_or(CLOSED, Ordering::Relaxed);
+    }
+}

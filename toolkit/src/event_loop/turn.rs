@@ -1,0 +1,137 @@
+//! One turn of a loop: select, process I/O, run timers and tasks, then flush what those wrote.
+
+use std::time::Duration;
+
+use super::timers::Action;
+use super::{LoopContext, Signals, Time};
+use crate::selector::Wait;
+use crate::{Error, Result};
+
+/// Tasks get this long even after a turn with no I/O, so that a select is a small share of their cost.
+const MIN_TASK_TIME: Duration = Duration::from_micros(25);
+
+/// Tasks get no longer than this however long the I/O took, so that sockets are never left for long.
+const MAX_TASK_TIME: Duration = Duration::from_millis(10);
+
+/// A clock read costs as much as a small task, so after the first few it is read only this often.
+const TASKS_PER_CLOCK_READ: usize = 8;
+
+/// The percentage of a busy loop's time that goes to I/O.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IoRatio(u8);
+
+impl IoRatio {
+    pub(crate) const DEFAULT: Self = Self(50);
+
+    pub(super) fn new(percent: u8) -> Result<Self> {
+        match percent {
+            1..=100 => Ok(Self(percent)),
+            _ => Err(Error::misuse(format!("io_ratio must be from 1 to 100, not {percent}"))),
+        }
+    }
+
+    /// `None` stands for as long as the tasks already queued take.
+    fn task_time(self, io_time: Duration) -> Option<Duration> {
+        let ratio = u32::from(self.0);
+        (ratio < 100).then(|| (io_time * (100 - ratio) / ratio).clamp(MIN_TASK_TIME, MAX_TASK_TIME))
+    }
+}
+
+impl LoopContext {
+    pub(crate) fn turn(&mut self) -> std::io::Result<()> {
+        self.select()?;
+        let began = self.clock.read();
+        self.turn_began = began;
+        self.sources.batch_unfinished();
+        self.run_batch();
+
+        let io_ended = self.clock.read();
+        // Timers count as due from before the I/O. One that fell due during a slow callback waits for
+        // the next select, so input that arrived meanwhile is seen before anyone is called idle.
+        self.run_tasks(began, self.io_ratio.task_time(io_ended - began));
+
+        if self.sources.has_woken() {
+            self.sources.batch_woken();
+            self.run_batch();
+        }
+        self.check_drained();
+        Ok(())
+    }
+
+    /// Whether a turn would do anything without a new event.
+    pub(crate) fn has_work(&mut self) -> bool {
+        self.sources.has_work()
+            || !self.event_loop.0.queue.is_empty()
+            || self.next_deadline().is_some_and(|deadline| deadline <= self.clock.recent())
+    }
+
+    pub(crate) fn next_deadline(&mut self) -> Option<Time> {
+        self.timers.next_deadline().filter(|&deadline| deadline != Time::NEVER)
+    }
+
+    fn select(&mut self) -> std::io::Result<()> {
+        let (busy, deadline) = (self.has_work(), self.next_deadline());
+        let queue = &self.event_loop.0.queue;
+        let wait = match busy || !queue.sleep.may_block(|| !queue.is_empty()) {
+            true => Wait::No,
+            false => deadline.map_or(Wait::Forever, |deadline| Wait::Until(self.clock.instant(deadline))),
+        };
+        let selected = self.selector.select(wait, &mut |token, readiness| self.sources.selected(token, readiness));
+        if !busy {
+            queue.sleep.woke();
+        }
+        selected
+    }
+
+    pub(super) fn run_batch(&mut self) {
+        while let Some(id) = self.sources.next_in_batch() {
+            self.run_source(id);
+        }
+    }
+
+    /// Alternates timers and tasks, so that a flood of one cannot shut out the other.
+    fn run_tasks(&mut self, due: Time, time: Option<Duration>) {
+        let (until, most_tasks, most_timers) = match time {
+            Some(time) => (self.clock.recent() + time, usize::MAX, self.timers.len()),
+            None => (Time::NEVER, self.event_loop.0.queue.admitted(), self.timers.len()),
+        };
+        // A manual clock never runs out, so a count ends the phase as well.
+        for round in 0..most_tasks.max(most_timers).min(1 << 20) {
+            let fired = round < most_timers && self.fire_timer(due);
+            let ran = round < most_tasks && self.run_task();
+            let check = round < TASKS_PER_CLOCK_READ || round % TASKS_PER_CLOCK_READ == 0;
+            if !(fired || ran) || (check && self.clock.read() >= until) {
+                break;
+            }
+        }
+    }
+
+    pub(super) fn run_task(&mut self) -> bool {
+        let Some(task) = self.event_loop.0.queue.pop() else { return false };
+        self.contain("a task", task);
+        true
+    }
+
+    fn fire_timer(&mut self, due: Time) -> bool {
+        let Some((id, deadline, action)) = self.timers.take_due(due) else { return false };
+        let repeats = match action {
+            Action::Signal(source) => {
+                self.wake(source, Signals::DEADLINE);
+                None
+            }
+            Action::Call(mut callback) => {
+                let run =
+                    move |cx: &mut Self| callback(cx, id, deadline).map(|next| cx.timers.repeat(id, next, callback));
+                self.contain("a timer", run).flatten()
+            }
+            Action::Running => None,
+        };
+        if repeats.is_none() {
+            self.timers.remove(id);
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests;

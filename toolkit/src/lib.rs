@@ -1,0 +1,45 @@
+//! A protocol-server toolkit with Netty's thread model.
+//!
+//! You write a [`Codec`] (or pick one from [`codec`]) and a [`Handler`], and give a [`ServerBootstrap`]
+//! a function that puts them in a [`Pipeline`]. Each connection then lives on one [`EventLoop`] of an
+//! [`EventLoopGroup`], and gets batching, backpressure, ordering and a clean close without asking.
+//!
+//! [`testing`] runs pipelines without sockets. The `cli` feature adds the flags that servers share.
+
+// Each module imports only from those above it.
+mod address;
+mod error;
+mod support;
+
+mod selector;
+
+mod event_loop;
+
+mod pipeline;
+
+mod channel;
+
+mod bootstrap;
+
+pub mod codec;
+
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod testing;
+
+pub use address::Address;
+pub use bootstrap::{
+    Listener, ListenerOptions, Server, ServerBootstrap, ShutdownSignal, ShutdownTrigger, SocketOptions,
+};
+pub use bytes::{self, Bytes};
+pub use error::{Error, Refusal, Refused, Result};
+pub use event_loop::{
+    Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,
+    Repeat, RoundRobin, Shutdown, ShutdownReport, Timer, TimerId,
+};
+pub use pipeline::{
+    Binary, ChannelContext, ChannelHandle, ChannelId, ChannelOptions, CloseReason, Codec, Context, Deferred, Handler,
+    Idle, In, Layer, LayerContext, Leftover, Out, Output, OwnedProtocol, PauseGuard, Payload, Pipeline,
+    PipelineBuilder, Protocol, Stack, Stage, StageContext, StageWriter, Text,
+};
+pub use socket2;

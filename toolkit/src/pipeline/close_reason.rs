@@ -1,0 +1,69 @@
+//! Why a channel ended.
+
+use std::{fmt, io};
+
+use crate::Error;
+
+/// Why a handler's channel ended.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum CloseReason {
+    /// The application closed it.
+    Local,
+    /// The peer ended its stream, and was sent all that it was owed.
+    PeerClosed,
+    /// An idle timeout passed.
+    Idle,
+    /// It was quiet during a graceful shutdown.
+    Shutdown,
+    /// The channel lives on, with another pipeline.
+    Upgraded,
+    /// An error or a panic was not handled. What had been written before it was sent.
+    Error(Error),
+
+    /// The application aborted it.
+    Aborted,
+    /// The connection broke, most often by the peer's reset.
+    Broken(io::Error),
+    /// Output or a close made no progress for the [stall timeout](super::ChannelOptions::stall_timeout).
+    Stalled,
+    /// The server's memory budget was spent, and this channel held the most.
+    OverBudget,
+    /// It was still open at the shutdown's timeout.
+    Forced,
+}
+
+impl CloseReason {
+    /// Whether everything that had been written was handed to the kernel. If not, output may be lost.
+    pub fn is_graceful(&self) -> bool {
+        matches!(self, Self::Local | Self::PeerClosed | Self::Idle | Self::Shutdown | Self::Upgraded | Self::Error(_))
+    }
+
+    /// The variant's name in snake case, such as `peer_closed`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::PeerClosed => "peer_closed",
+            Self::Idle => "idle",
+            Self::Shutdown => "shutdown",
+            Self::Upgraded => "upgraded",
+            Self::Error(_) => "error",
+            Self::Aborted => "aborted",
+            Self::Broken(_) => "broken",
+            Self::Stalled => "stalled",
+            Self::OverBudget => "over_budget",
+            Self::Forced => "forced",
+        }
+    }
+}
+
+impl fmt::Display for CloseReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())?;
+        match self {
+            Self::Error(error) => write!(f, ": {error}"),
+            Self::Broken(error) => write!(f, ": {error}"),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Turning bytes into messages and back.
+
+use super::{CloseReason, In, Out, Output, Protocol};
+use crate::{Error, Result};
+
+/// Cuts the byte stream into messages, and encodes the replies. Each channel has its own.
+///
+/// ```
+/// use eddyline::{Binary, Codec, Error, Output, Payload, Result};
+///
+/// /// A length byte, then that many bytes.
+/// struct Short;
+///
+/// impl Codec for Short {
+///     type Protocol = Binary;
+///
+///     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {
+///         let end = 1 + usize::from(input[0]);
+///         let Some(frame) = input.get(1..end) else { return Ok(0) };
+///         emit(self, frame);
+///         Ok(end)
+///     }
+///
+///     fn encode(&mut self, frame: Payload, out: &mut Output) -> Result {
+///         out.put_u8(frame.len().try_into().map_err(|_| Error::misuse("frame over 255 bytes"))?);
+///         out.put(frame);
+///         Ok(())
+///     }
+/// }
+///
+/// eddyline::testing::DecoderVerifier::new(|| Short).decodes(b"\x02hi\x00", [&b"hi"[..], b""]);
+/// ```
+pub trait Codec: Sized + 'static {
+    /// The messages that this codec reads and writes.
+    type Protocol: Protocol;
+
+    /// Decodes at most one message from the start of `input`, hands it to `emit`, and returns how many
+    /// bytes it used. `Ok(0)` means that it needs more: the next call gets the same bytes and more.
+    ///
+    /// `input` is never empty, and may be changed in place. `emit` runs the rest of the pipeline, which
+    /// may call [`encode`](Self::encode), so bring the codec's state up to date first.
+    fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, In<'_, Self::Protocol>)) -> Result<usize>;
+
+    /// Appends `message` to `out`. After an error, whatever was appended is taken back.
+    fn encode(&mut self, message: Out<'_, Self::Protocol>, out: &mut Output) -> Result;
+
+    /// Called with the bytes that `decode` left when the peer ended its stream. By default they are an
+    /// [`Error::Truncated`]. `Ok(0)` ignores them.
+    fn decode_last(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, In<'_, Self::Protocol>)) -> Result<usize> {
+        let _ = (input, emit);
+        Err(Error::Truncated)
+    }
+
+    /// Appends the protocol's last word, if it has one, when the channel closes gracefully.
+    fn encode_last(&mut self, reason: &CloseReason, out: &mut Output) {
+        let _ = (reason, out);
+    }
+
+    /// Whether `decode` can find the next frame after the error that it just returned, when called
+    /// again with the same input. If not, the channel closes even though the handler took the error.
+    fn can_recover(&self) -> bool {
+        false
+    }
+
+    /// The most bytes that `decode` may leave unused while it asks for more. Past it the channel gets
+    /// [`Error::FrameTooLong`], so a codec that sets no limit of its own still has one: 16 MiB.
+    fn max_buffered(&self) -> usize {
+        16 * 1024 * 1024
+    }
+}

@@ -1,0 +1,141 @@
+//! The one trait object between a channel and its pipeline. The frame loop is on the far side of it,
+//! so it is compiled for each pipeline's own types.
+
+use std::any::Any;
+
+use super::stack::StageEvent;
+use super::state::{Flags, Origin};
+use super::target::Locate;
+use super::{ChannelContext, CloseReason, Codec, Context, Handler, Stack};
+use crate::{Error, Result};
+
+pub(super) enum Event<'a> {
+    Stage(StageEvent),
+    ReadComplete,
+    InputClosed,
+    Writable,
+    Draining,
+    Error(Error),
+    /// The output is about to end.
+    Seal(&'a CloseReason),
+    Closed(&'a CloseReason),
+}
+
+pub(super) struct Decoded {
+    pub(super) used: usize,
+    /// Whether it stopped for want of input, rather than being told to.
+    pub(super) starved: bool,
+}
+
+pub(super) trait Driver: Any {
+    /// Decodes and handles frames until the input, the `frames` budget or the channel's room runs out.
+    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> Decoded;
+
+    fn event(&mut self, channel: &mut ChannelContext<'_>, event: Event<'_>) -> Result;
+
+    fn handler_name(&self) -> &'static str;
+
+    /// The `Locate` of this pipeline's handler.
+    fn locate(&self) -> Box<dyn Any>;
+}
+
+pub(super) struct Assembled<S, H> {
+    pub(super) stack: S,
+    pub(super) handler: H,
+}
+
+impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
+    const LOCATE: Locate<H> = Locate(|driver| {
+        let Self { stack, handler } = driver.downcast_mut()?;
+        Some((handler, stack))
+    });
+
+    #[inline]
+    fn next_frame(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], last: bool) -> Result<usize> {
+        self.stack.next_frame(channel, input, last, |sink, channel, message| {
+            let ctx = &mut Context { channel: channel.reborrow(), sink, locate: Self::LOCATE };
+            if let Err(error) = self.handler.read(ctx, message) {
+                channel.state.fail(error, Origin::Message);
+            }
+        })
+    }
+
+    /// The codec wants more than `input`. Returns how much of it is dealt with all the same.
+    #[inline(never)]
+    fn starved(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8]) -> Result<usize> {
+        let limit = self.stack.codec().max_buffered();
+        if input.len() > limit {
+            channel.state.fail(Error::FrameTooLong { limit }, Origin::Stream);
+        } else if channel.state.has(Flags::INPUT_ENDED) {
+            return self.next_frame(channel, input, true).map(|used| if used == 0 { input.len() } else { used });
+        }
+        Ok(0)
+    }
+}
+
+impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
+    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> Decoded {
+        let room = channel.state.options.high_water.saturating_sub(channel.state.replies);
+        let full = channel.state.output.len().saturating_add(room);
+        let (mut used, mut budget) = (0, *frames);
+        let starved = loop {
+            let rest = &mut input[used..];
+            let step = match self.next_frame(channel, rest, false) {
+                Ok(0) => self.starved(channel, rest),
+                step => step,
+            };
+            budget -= 1;
+            match step {
+                Ok(0) => break true,
+                Ok(len) => used += len,
+                Err(error) => {
+                    let origin = if self.stack.codec().can_recover() { Origin::Message } else { Origin::Stream };
+                    channel.state.fail(error, origin);
+                }
+            }
+            if used == input.len() || budget == 0 || channel.state.output.len() > full || !channel.state.can_decode() {
+                break false;
+            }
+        };
+        *frames = budget;
+        Decoded { used, starved }
+    }
+
+    fn event(&mut self, channel: &mut ChannelContext<'_>, event: Event<'_>) -> Result {
+        let Self { stack, handler } = self;
+        let event = match event {
+            Event::Stage(event) => match stack.event(channel, event) {
+                Some(event) => Event::Stage(event),
+                None => return Ok(()),
+            },
+            Event::Seal(reason) => {
+                stack.codec().encode_last(reason, &mut channel.state.output);
+                return Ok(());
+            }
+            event => event,
+        };
+        let ctx = &mut Context { channel: channel.reborrow(), sink: stack, locate: Self::LOCATE };
+        match event {
+            Event::Stage(StageEvent::Active) => handler.active(ctx),
+            Event::Stage(StageEvent::Idle(idle)) => handler.idle(ctx, idle),
+            Event::ReadComplete => handler.read_complete(ctx),
+            Event::InputClosed => handler.input_closed(ctx),
+            Event::Writable => handler.writable(ctx),
+            Event::Draining => handler.draining(ctx),
+            Event::Error(error) => handler.error(ctx, error),
+            Event::Closed(reason) => {
+                handler.closed(ctx, reason);
+                Ok(())
+            }
+            Event::Stage(StageEvent::Call(..)) | Event::Seal(_) => Ok(()),
+        }
+    }
+
+    fn handler_name(&self) -> &'static str {
+        std::any::type_name::<H>()
+    }
+
+    fn locate(&self) -> Box<dyn Any> {
+        Box::new(Self::LOCATE)
+    }
+}

@@ -1,0 +1,228 @@
+//! A channel without its socket: the pipeline, its state and its buffers. Bytes go in through
+//! `receive` and come out of `wire`.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use super::driver::{Driver, Event};
+use super::held::Held;
+use super::stack::StageEvent;
+use super::state::ChannelState;
+use super::target::Locate;
+use super::{
+    ChannelContext, ChannelOptions, CloseReason, Context, Ends, Flags, Handler, Idle, Leftover, Output, Pipeline,
+};
+use crate::event_loop::{LoopContext, Signals, SourceId};
+use crate::support::catch;
+use crate::{Error, Refusal, Result};
+
+pub(crate) struct Endpoint {
+    pub(crate) state: ChannelState,
+    pub(super) driver: Box<dyn Driver>,
+    pub(super) held: Held,
+}
+
+impl Endpoint {
+    pub(crate) fn new(id: SourceId, ends: Ends, options: Arc<ChannelOptions>, pipeline: Pipeline) -> Self {
+        let (flags, output) = (Flags::INACTIVE, Output::default());
+        let mut state = ChannelState { id, flags, epoch: 0, options, ends, output, replies: 0, extras: None };
+        pipeline.layers.into_iter().for_each(|layer| state.add_layer(layer, Leftover::Feed));
+        Self { state, driver: pipeline.driver, held: Held::default() }
+    }
+
+    /// Reaches a channel of this loop, and has it act on the changes at the end of the turn.
+    pub(crate) fn visit<R>(
+        cx: &mut LoopContext,
+        id: SourceId,
+        visit: impl FnOnce(&mut Self, &mut LoopContext) -> R,
+    ) -> Option<R> {
+        cx.wake(id, Signals::empty());
+        cx.reach(id, visit)
+    }
+
+    /// Runs a callback, unless the channel is past having any. An error goes to the handler, and a
+    /// panic closes the channel.
+    #[inline]
+    pub(super) fn call(
+        &mut self,
+        cx: &mut LoopContext,
+        name: &'static str,
+        callback: impl FnOnce(&mut dyn Driver, &mut ChannelContext<'_>) -> Result,
+    ) {
+        if self.state.has(Flags::SEALED | Flags::ABORTED) {
+            return;
+        }
+        match catch(|| callback(&mut *self.driver, &mut ChannelContext { state: &mut self.state, cx })) {
+            Ok(result) => self.state.report(result),
+            Err(panic) => self.break_down(cx, name, panic),
+        }
+    }
+
+    pub(super) fn tell(&mut self, cx: &mut LoopContext, name: &'static str, event: Event<'_>) {
+        self.call(cx, name, |driver, channel| driver.event(channel, event));
+    }
+
+    /// Runs `callback` with the handler, if that is an `H`.
+    pub(crate) fn with_handler<H: Handler>(
+        &mut self,
+        cx: &mut LoopContext,
+        callback: impl FnOnce(&mut H, &mut Context<H>) -> Result,
+    ) {
+        if let Ok(locate) = self.driver.locate().downcast::<Locate<H>>() {
+            self.call(cx, "execute", |driver, channel| locate.run(driver, channel, callback));
+        }
+    }
+
+    pub(crate) fn idle(&mut self, cx: &mut LoopContext, idle: Idle) {
+        self.tell(cx, "idle", Event::Stage(StageEvent::Idle(idle)));
+    }
+
+    /// The peer's FIN has arrived.
+    pub(crate) fn hung_up(&mut self) {
+        self.state.flags |= Flags::HUNG_UP;
+        if let Some(remote) = self.state.extras.as_ref().and_then(|extras| extras.remote.as_ref()) {
+            remote.hung_up.store(true, Ordering::Release);
+        }
+    }
+
+    /// Closes without trusting the pipeline any further. What was written is still sent.
+    #[cold]
+    pub(super) fn break_down(&mut self, cx: &mut LoopContext, place: &str, error: Error) {
+        self.close_for(cx, place, error);
+        self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
+        self.detach(cx, Refusal::Closed);
+    }
+
+    /// Closes because of an error, which is worth a warning unless the peer caused it.
+    pub(super) fn close_for(&mut self, cx: &mut LoopContext, place: &str, error: Error) {
+        if !error.is_peer_fault() {
+            let (peer, handler) = (&self.state.ends.peer, self.driver.handler_name());
+            cx.warn(format_args!("closing {peer} after an error in {place} of {handler}: {error}"));
+        }
+        self.state.close(CloseReason::Error(error));
+    }
+
+    /// Cuts every tie to the current handler.
+    pub(super) fn detach(&mut self, cx: &mut LoopContext, refusal: Refusal) {
+        let Some(extras) = &mut self.state.extras else { return };
+        if let (Some(remote), Refusal::Closed) = (&extras.remote, refusal) {
+            remote.closed.store(true, Ordering::Release);
+        }
+        // These hold users' values, whose `Drop` may panic.
+        cx.contain("dropping a channel's work", |cx| {
+            if let Some(mailbox) = extras.mailbox.take() {
+                mailbox.close(refusal);
+                mailbox.discard();
+            }
+            while let Some(timer) = extras.timers.pop_first() {
+                cx.cancel(timer);
+            }
+            extras.in_flight.clear();
+            extras.parked.clear();
+            extras.upgrade = None;
+        });
+    }
+
+    /// Gives the handler its last callback.
+    pub(super) fn retire_handler(&mut self, cx: &mut LoopContext, reason: &CloseReason, refusal: Refusal) {
+        self.detach(cx, refusal);
+        if !self.state.has(Flags::INACTIVE) {
+            self.state.flags |= Flags::RETIRING;
+            let (driver, state) = (&mut self.driver, &mut self.state);
+            cx.contain("closed", |cx| driver.event(&mut ChannelContext { state, cx }, Event::Closed(reason)));
+            self.state.flags -= Flags::RETIRING;
+            self.detach(cx, refusal);
+        }
+    }
+
+    /// Ends the channel, for the reason that was recorded.
+    pub(crate) fn finish(&mut self, cx: &mut LoopContext) -> CloseReason {
+        self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
+        let reason = self.state.extras().reason.take().unwrap_or(CloseReason::Local);
+        log::debug!("{} closed: {}", self.state.ends.peer, reason.to_string().escape_debug());
+        self.retire_handler(cx, &reason, Refusal::Closed);
+        self.held.clear(&mut cx.buffers);
+        reason
+    }
+
+    /// The output nearest the socket.
+    #[inline]
+    pub(crate) fn wire(&mut self) -> &mut Output {
+        let lowest = self.state.extras.as_mut().and_then(|extras| extras.layers.wire());
+        lowest.unwrap_or(&mut self.state.output)
+    }
+
+    #[inline]
+    pub(crate) fn has_wire_output(&self) -> bool {
+        let lowest = self.state.extras.as_ref().and_then(|extras| extras.layers.lowest());
+        !lowest.unwrap_or(&self.state.output).is_empty()
+    }
+
+    /// Makes ready for a write to the socket.
+    #[inline]
+    pub(crate) fn before_write(&mut self, cx: &mut LoopContext) {
+        if self.state.pending() > self.state.options.high_water {
+            self.state.flags |= Flags::UNWRITABLE;
+        }
+        self.write_through_layers(cx);
+    }
+
+    /// The kernel has taken the first `len` bytes of the wire.
+    #[inline]
+    pub(crate) fn written(&mut self, cx: &mut LoopContext, len: usize) {
+        self.wire().advance(len, |marker| marker(cx));
+        if let Some(extras) = &mut self.state.extras {
+            extras.layers.recount();
+        }
+        let (pending, low_water) = (self.state.pending(), self.state.options.low_water);
+        // Replies are taken to be the last bytes out, which errs on the side of pausing.
+        self.state.replies = self.state.replies.min(pending);
+        if self.state.replies <= low_water {
+            self.state.flags -= Flags::BACKPRESSURED;
+        }
+        if pending <= low_water && self.state.take(Flags::UNWRITABLE) {
+            self.state.flags |= Flags::TELL_WRITABLE;
+        }
+    }
+
+    /// Whether the output has ended and all of it has reached the kernel.
+    #[inline]
+    pub(crate) fn is_output_finished(&self) -> bool {
+        self.state.has(Flags::OUTPUT_ENDED)
+            && self.state.output.is_empty()
+            && self.state.extras.as_ref().is_none_or(|extras| extras.layers.are_finished())
+    }
+
+    /// Nothing can be sent any more, though input that has arrived may still be read.
+    pub(crate) fn discard_output(&mut self) {
+        self.state.flags |= Flags::OUTPUT_ENDED;
+        self.state.flags -= Flags::BACKPRESSURED;
+        (self.state.output, self.state.replies) = (Output::default(), 0);
+        self.state.extras().layers.discard_from(0);
+    }
+
+    #[inline]
+    pub(crate) fn borrow_buffers(&mut self, cx: &mut LoopContext) {
+        self.state.output.borrow_buffer(&mut cx.buffers);
+        if let Some(extras) = &mut self.state.extras {
+            extras.layers.outputs().for_each(|output| output.borrow_buffer(&mut cx.buffers));
+        }
+    }
+
+    /// Frees all that the channel can do without, and returns the bytes that it still keeps alive.
+    #[inline]
+    pub(crate) fn return_buffers(&mut self, cx: &mut LoopContext) -> usize {
+        self.state.tidy();
+        let mut footprint = self.held.footprint();
+        let mut give_back = |output: &mut Output| {
+            output.return_buffer(&mut cx.buffers);
+            footprint += output.footprint();
+        };
+        let Some(extras) = &mut self.state.extras else {
+            give_back(&mut self.state.output);
+            return footprint;
+        };
+        extras.layers.outputs().rev().chain([&mut self.state.output]).for_each(give_back);
+        footprint + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
+    }
+}

@@ -1,0 +1,145 @@
+//! A channel as other threads see it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::mailbox::Mailbox;
+use super::{ChannelContext, ChannelId, CloseReason, Context, Flags, Handler, Out};
+use crate::event_loop::{EventLoop, Promise};
+use crate::{Refusal, Refused, Result};
+
+/// Reaches a channel from any thread. Get one with [`Context::handle`].
+///
+/// Everything goes through the channel's mailbox, so one sender's messages arrive whole and in order.
+/// The mailbox holds 256 KiB and is emptied only while the channel is writable, so a slow peer holds
+/// back the producer. A handle does not keep its channel open; to have it wait for a producer even
+/// after the peer's FIN, give the producer a [`Deferred`](super::Deferred) as well.
+pub struct ChannelHandle<H: Handler>(pub(super) Arc<Mailbox<H>>);
+
+impl<H: Handler> Context<'_, H> {
+    /// A handle to this channel and this handler.
+    pub fn handle(&mut self) -> ChannelHandle<H> {
+        ChannelHandle(Mailbox::of(self))
+    }
+
+    /// Stops this channel's reading whenever `other`'s mailbox is full. If this channel is the only
+    /// one that writes to `other`, and writes once per message, it never finds the mailbox full.
+    pub fn throttle_by<O: Handler>(&mut self, other: &ChannelHandle<O>) {
+        // The mailbox keeps the channel's remote part alive, for the weak link to find.
+        other.0.throttle(&Mailbox::of(self).remote);
+    }
+}
+
+impl<H: Handler> ChannelHandle<H> {
+    /// The channel's id.
+    pub fn id(&self) -> ChannelId {
+        self.0.remote.id()
+    }
+
+    /// The channel's loop.
+    pub fn event_loop(&self) -> &EventLoop {
+        &self.0.remote.event_loop
+    }
+
+    /// Whether the channel has closed, is about to, or has been upgraded.
+    pub fn is_closed(&self) -> bool {
+        self.0.refusal().is_some()
+    }
+
+    /// Queues `message` without waiting. It comes back if the mailbox is full or closed.
+    pub fn write(
+        &self,
+        message: impl Into<Out<'static, H::Protocol>>,
+    ) -> Result<(), Refused<Out<'static, H::Protocol>>> {
+        self.0.write(message.into(), true)
+    }
+
+    /// Queues `message`, and blocks while there is no room. Waiting on a loop's thread is an error.
+    pub fn write_blocking(&self, message: impl Into<Out<'static, H::Protocol>>) -> Result {
+        let mut message = message.into();
+        while let Some(refused) = retry(self.write(message))? {
+            message = refused;
+            self.room().wait()?;
+        }
+        Ok(())
+    }
+
+    /// Queues `message`, and waits while there is no room. It works on any async runtime.
+    pub async fn write_async(&self, message: impl Into<Out<'static, H::Protocol>>) -> Result {
+        let mut message = message.into();
+        while let Some(refused) = retry(self.write(message))? {
+            message = refused;
+            self.room().await?;
+        }
+        Ok(())
+    }
+
+    /// Completes when the mailbox has room, or has closed.
+    pub fn room(&self) -> Promise<()> {
+        self.0.room()
+    }
+
+    /// Runs `call` with the handler, on its loop and in order with this sender's writes.
+    pub fn execute<F>(&self, call: F) -> Result<(), Refused<F>>
+    where
+        F: FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+    {
+        self.0.call(call)
+    }
+
+    /// Completes once all that this sender has queued has reached the kernel. It fails if the channel
+    /// ends first.
+    pub fn flushed(&self) -> Promise<()> {
+        let (completer, promise) = Promise::new();
+        let queued = self.0.call_unbounded(Box::new(|_, ctx| {
+            if !ctx.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED) {
+                ctx.state.output.put_marker(Box::new(|_| completer.complete(Ok(()))));
+            }
+            Ok(())
+        }));
+        queued.map_or_else(|refusal| Promise::ready(Err(refusal.into())), |()| promise)
+    }
+
+    /// [Closes](ChannelContext::close) the channel, behind what is already queued.
+    pub fn close(&self) {
+        self.0.end(true, Box::new(|_, ctx| ending(ctx, |channel| channel.close())));
+    }
+
+    /// [Ends the channel's output](ChannelContext::shutdown_output), behind what is already queued.
+    pub fn shutdown_output(&self) {
+        self.0.end(false, Box::new(|_, ctx| ending(ctx, |channel| channel.shutdown_output())));
+    }
+
+    /// Resets the connection, ahead of whatever is queued.
+    pub fn abort(&self) {
+        if self.0.refusal() != Some(Refusal::Upgraded) {
+            self.0.remote.visit(|endpoint, _| endpoint.state.abort(CloseReason::Aborted));
+        }
+    }
+}
+
+fn ending(channel: &mut ChannelContext<'_>, end: fn(&mut ChannelContext<'_>)) -> Result {
+    end(channel);
+    Ok(())
+}
+
+/// The value, if it is worth offering again.
+pub(super) fn retry<T>(attempt: Result<(), Refused<T>>) -> Result<Option<T>> {
+    match attempt {
+        Ok(()) => Ok(None),
+        Err(Refused { reason: Refusal::Full, value }) => Ok(Some(value)),
+        Err(refused) => Err(refused.into()),
+    }
+}
+
+impl<H: Handler> Clone for ChannelHandle<H> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<H: Handler> fmt::Debug for ChannelHandle<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ChannelHandle").field(&self.id()).finish()
+    }
+}

@@ -1,0 +1,60 @@
+//! Input that a channel keeps between reads: an unfinished frame, or frames that a pause held up.
+
+use crate::event_loop::Buffers;
+
+#[derive(Default)]
+pub(super) struct Held {
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+impl Held {
+    #[inline]
+    pub(super) fn bytes(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.start..]
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.start == self.bytes.len()
+    }
+
+    #[inline]
+    pub(super) fn footprint(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// The buffer, to append about `len` bytes to.
+    pub(super) fn grow(&mut self, len: usize, buffers: &mut Buffers) -> &mut Vec<u8> {
+        if self.bytes.capacity() - self.bytes.len() < len {
+            self.move_to_fit(len, buffers);
+        }
+        &mut self.bytes
+    }
+
+    /// Drops the first `len` bytes, and gives up memory that the rest does not need.
+    #[inline]
+    pub(super) fn consume(&mut self, len: usize, buffers: &mut Buffers) {
+        self.start += len;
+        if self.is_empty() {
+            self.clear(buffers);
+        } else if self.bytes().len() < self.bytes.capacity() / 8 && self.start > 0 {
+            self.move_to_fit(0, buffers);
+        }
+    }
+
+    #[inline]
+    pub(super) fn clear(&mut self, buffers: &mut Buffers) {
+        if self.bytes.capacity() > 0 {
+            buffers.give(std::mem::take(self).bytes);
+        }
+    }
+
+    /// Sizes are powers of two, so a frame that arrives in pieces is copied a bounded number of times.
+    fn move_to_fit(&mut self, more: usize, buffers: &mut Buffers) {
+        let mut bytes = buffers.take(self.bytes().len() + more);
+        bytes.extend_from_slice(self.bytes());
+        self.clear(buffers);
+        self.bytes = bytes;
+    }
+}

@@ -1,0 +1,94 @@
+//! The way in: from the bytes of one read to the handler's `read`.
+
+use super::driver::{Decoded, Event};
+use super::{Endpoint, Flags};
+use crate::event_loop::LoopContext;
+
+impl Endpoint {
+    /// Whether the socket should be read.
+    #[inline]
+    pub(crate) fn wants_input(&self) -> bool {
+        let state = &self.state;
+        if state.has(Flags::WANTS_CLOSE) {
+            // To be discarded, so that a peer that writes before it reads gets as far as reading.
+            true
+        } else if state.has(Flags::INPUT_ENDED) {
+            false
+        } else if state.has(Flags::INACTIVE) {
+            self.is_handshaking() && self.held.is_empty() && !state.is_paused()
+        } else {
+            state.can_decode() && !state.has(Flags::UNDECODED)
+        }
+    }
+
+    /// Whether held input can be decoded now.
+    #[inline]
+    pub(crate) fn can_decode_held(&self) -> bool {
+        self.state.has(Flags::UNDECODED) && self.state.can_decode()
+    }
+
+    /// Takes the input in `buffer[start..]`. The bytes before `start` are free to overwrite.
+    #[inline]
+    pub(crate) fn receive(&mut self, cx: &mut LoopContext, buffer: &mut [u8], start: usize, frames: &mut usize) {
+        if self.has_layers() {
+            self.read_through_layers(cx, &mut buffer[start..]);
+        } else if self.state.has(Flags::WANTS_CLOSE) {
+            return;
+        } else if let Some(from) = start.checked_sub(self.held.bytes().len()) {
+            // The usual case: frames are decoded where they landed, behind a short unfinished one.
+            if from < start {
+                buffer[from..start].copy_from_slice(self.held.bytes());
+                self.held.clear(&mut cx.buffers);
+            }
+            let used = self.decode(cx, &mut buffer[from..], frames);
+            return self.hold(cx, &buffer[from + used..]);
+        } else {
+            self.hold(cx, &buffer[start..]);
+            self.state.flags |= Flags::UNDECODED;
+        }
+        if self.can_decode_held() {
+            self.decode_held(cx, frames);
+        }
+    }
+
+    /// The peer has ended its stream.
+    pub(crate) fn end_of_input(&mut self, cx: &mut LoopContext) {
+        self.hung_up();
+        self.end_layers_input(cx);
+        self.state.flags |= Flags::INPUT_ENDED | Flags::UNDECODED;
+    }
+
+    pub(crate) fn decode_held(&mut self, cx: &mut LoopContext, frames: &mut usize) {
+        let mut held = std::mem::take(&mut self.held);
+        let used = self.decode(cx, held.bytes(), frames);
+        held.consume(used, &mut cx.buffers);
+        self.held = held;
+    }
+
+    #[inline]
+    fn hold(&mut self, cx: &mut LoopContext, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.held.grow(bytes.len(), &mut cx.buffers).extend_from_slice(bytes);
+        }
+    }
+
+    #[inline]
+    fn decode(&mut self, cx: &mut LoopContext, input: &mut [u8], frames: &mut usize) -> usize {
+        let (before, mut decoded) = (self.state.pending(), Decoded { used: input.len(), starved: true });
+        if !input.is_empty() {
+            self.call(cx, "read", |driver, channel| {
+                decoded = driver.decode(channel, input, frames);
+                Ok(())
+            });
+        }
+        self.state.flags.set(Flags::UNDECODED, !decoded.starved && decoded.used < input.len());
+        if decoded.used > 0 {
+            self.tell(cx, "read_complete", Event::ReadComplete);
+        }
+        self.state.count_replies(before);
+        if self.state.in_flight() == 0 {
+            self.state.flags -= Flags::GATHERING;
+        }
+        decoded.used
+    }
+}

@@ -1,0 +1,287 @@
+//! Running a channel's layers.
+//!
+//! Each layer owns the output below it, and draws from the one above: the next layer's, or the codec's.
+//! A new layer takes over the codec's output as its own, which is what makes the cut exact.
+
+use std::mem;
+
+use super::state::ChannelState;
+use super::{ChannelContext, Endpoint, Flags, Layer, LayerContext, Leftover, Output};
+use crate::event_loop::{LoopContext, Time};
+use crate::support::catch;
+use crate::{Error, Result};
+
+/// A layer is given this much at a time, and nothing while this much of its output waits.
+const PIECE: usize = 128 * 1024;
+
+#[derive(Default)]
+pub(super) struct Layers {
+    /// The socket's end first.
+    slots: Vec<Slot>,
+    /// The bytes in all the slots' outputs.
+    pub(super) pending: usize,
+    /// The lowest layer that has yet to be started, and what to do with the input held by then.
+    pub(super) unstarted: Option<(usize, Leftover)>,
+}
+
+struct Slot {
+    layer: Box<dyn Layer>,
+    below: Output,
+    wake_at: Time,
+    /// Its last `write` took nothing.
+    refusing: bool,
+    /// It will put out nothing more, and is not called again to write.
+    finished: bool,
+    /// It is not called again at all.
+    failed: bool,
+}
+
+impl Layers {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn lowest(&self) -> Option<&Output> {
+        self.slots.first().map(|slot| &slot.below)
+    }
+
+    #[inline]
+    pub(super) fn wire(&mut self) -> Option<&mut Output> {
+        self.outputs().next()
+    }
+
+    #[inline]
+    pub(super) fn outputs(&mut self) -> impl DoubleEndedIterator<Item = &mut Output> {
+        self.slots.iter_mut().map(|slot| &mut slot.below)
+    }
+
+    #[inline]
+    pub(super) fn recount(&mut self) {
+        self.pending = self.slots.iter().map(|slot| slot.below.len()).sum();
+    }
+
+    pub(super) fn are_finished(&self) -> bool {
+        self.slots.iter().all(|slot| slot.finished && slot.below.is_empty())
+    }
+
+    /// Drops the output of the layers from `index` up, for good.
+    pub(super) fn discard_from(&mut self, index: usize) {
+        for slot in self.slots.iter_mut().skip(index) {
+            (slot.below, slot.finished) = (Output::default(), true);
+        }
+        self.recount();
+    }
+}
+
+impl ChannelState {
+    pub(super) fn add_layer(&mut self, layer: Box<dyn Layer>, leftover: Leftover) {
+        let below = mem::take(&mut self.output);
+        let layers = &mut self.extras().layers;
+        layers.unstarted.get_or_insert((layers.slots.len(), leftover));
+        layers.slots.push(Slot { layer, below, wake_at: Time::NEVER, refusing: false, finished: false, failed: false });
+        layers.recount();
+    }
+
+    #[inline]
+    fn slots(&self) -> &[Slot] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.layers.slots)
+    }
+}
+
+/// The layers, taken out of the channel's state so that each can be lent the rest of it.
+struct Running<'a> {
+    slots: &'a mut [Slot],
+    channel: ChannelContext<'a>,
+    /// The input that the codec has yet to see.
+    held: &'a mut Vec<u8>,
+}
+
+/// An error, and the index of the layer that it came from.
+type Outcome<T = ()> = Result<T, (usize, Error)>;
+
+impl Running<'_> {
+    /// Calls one layer, and passes whatever it puts inbound up through the others.
+    fn call<T>(
+        &mut self,
+        index: usize,
+        call: impl FnOnce(&mut dyn Layer, &mut LayerContext) -> Result<T>,
+    ) -> Outcome<T> {
+        let mut passed = Vec::new();
+        let value = self.call_one(index, &mut passed, call)?;
+        for index in index + 1..self.slots.len() {
+            let mut input = mem::take(&mut passed);
+            if !input.is_empty() {
+                self.call_one(index, &mut passed, |layer, ctx| layer.read(ctx, &mut input))?;
+            }
+            self.channel.cx.buffers.give_output(input);
+        }
+        Ok(value)
+    }
+
+    fn call_one<T>(
+        &mut self,
+        index: usize,
+        passed: &mut Vec<u8>,
+        call: impl FnOnce(&mut dyn Layer, &mut LayerContext) -> Result<T>,
+    ) -> Outcome<T> {
+        let inbound = if index + 1 == self.slots.len() {
+            &mut *self.held
+        } else {
+            *passed = self.channel.cx.buffers.take_output();
+            passed
+        };
+        let Slot { layer, below, wake_at, refusing, .. } = &mut self.slots[index];
+        *refusing = false;
+        let ctx = &mut LayerContext { channel: self.channel.reborrow(), inbound, outbound: below, wake_at };
+        catch(|| call(&mut **layer, ctx)).flatten().map_err(|error| (index, error))
+    }
+
+    /// The output that the layer at `index` draws from.
+    fn above(&mut self, index: usize) -> &mut Output {
+        self.slots.get_mut(index + 1).map_or(&mut self.channel.state.output, |slot| &mut slot.below)
+    }
+
+    fn write(&mut self, index: usize) -> Outcome {
+        while can_write(self.slots, self.channel.state, index) {
+            let mut above = mem::take(self.above(index));
+            let taken = match above.pieces().next().map(|piece| &piece[..piece.len().min(PIECE)]) {
+                Some(piece) => {
+                    let taken = self.call(index, |layer, ctx| layer.write(ctx, piece))?;
+                    self.slots[index].refusing = taken == 0;
+                    taken.min(piece.len())
+                }
+                None if above.is_empty() => {
+                    self.slots[index].finished = true;
+                    self.call(index, |layer, ctx| layer.output_closed(ctx)).map(|()| 0)?
+                }
+                None => 0,
+            };
+            above.advance(taken, |marker| self.slots[index].below.put_marker(marker));
+            // The layer above may have answered something that this call passed up to it.
+            let answered = mem::replace(self.above(index), above);
+            answered.pieces().for_each(|piece| self.above(index).put_slice(piece));
+        }
+        Ok(())
+    }
+}
+
+fn can_write(slots: &[Slot], state: &ChannelState, index: usize) -> bool {
+    let (slot, upper) = (&slots[index], slots.get(index + 1));
+    let (above, ended) =
+        upper.map_or((&state.output, state.has(Flags::OUTPUT_ENDED)), |upper| (&upper.below, upper.finished));
+    !slot.finished && if above.is_empty() { ended } else { !slot.refusing && slot.below.len() < PIECE }
+}
+
+impl Endpoint {
+    #[inline]
+    pub(super) fn has_layers(&self) -> bool {
+        !self.state.slots().is_empty()
+    }
+
+    pub(super) fn is_handshaking(&self) -> bool {
+        self.state.slots().iter().any(|slot| slot.layer.is_handshaking())
+    }
+
+    /// Whether `write_through_layers` would do anything.
+    #[inline]
+    pub(crate) fn layers_can_write(&self) -> bool {
+        let slots = self.state.slots();
+        let started = || self.state.extras.as_ref().is_some_and(|extras| extras.layers.unstarted.is_none());
+        (0..slots.len()).any(|index| can_write(slots, &self.state, index)) && started()
+    }
+
+    #[inline]
+    pub(crate) fn layers_deadline(&self) -> Time {
+        self.state.slots().iter().map(|slot| slot.wake_at).min().unwrap_or(Time::NEVER)
+    }
+
+    pub(super) fn start_layers(&mut self, cx: &mut LoopContext) {
+        let Some((first, leftover)) = self.state.extras().layers.unstarted.take() else { return };
+        let (mut held, ended) = (mem::take(&mut self.held), self.state.has(Flags::INPUT_ENDED));
+        self.run_layers(cx, 0, |running| {
+            if leftover == Leftover::Reject && !held.is_empty() {
+                return Err((first, Error::malformed("input arrived before the switch to a new layer")));
+            }
+            let count = running.slots.len();
+            (first..count).rev().try_for_each(|index| running.call(index, |layer, ctx| layer.start(ctx)))?;
+            if !held.is_empty() {
+                running.call(first, |layer, ctx| layer.read(ctx, held.bytes()))?;
+            }
+            (first..count)
+                .filter(|_| ended)
+                .try_for_each(|index| running.call(index, |layer, ctx| layer.input_closed(ctx)))
+        });
+        held.clear(&mut cx.buffers);
+    }
+
+    pub(super) fn read_through_layers(&mut self, cx: &mut LoopContext, input: &mut [u8]) {
+        if self.layers_take_input() {
+            self.run_layers(cx, input.len(), |running| running.call(0, |layer, ctx| layer.read(ctx, input)));
+        }
+    }
+
+    pub(super) fn end_layers_input(&mut self, cx: &mut LoopContext) {
+        if self.layers_take_input() {
+            self.run_layers(cx, 0, |running| {
+                (0..running.slots.len()).try_for_each(|index| running.call(index, |layer, ctx| layer.input_closed(ctx)))
+            });
+        }
+    }
+
+    /// While closing, input matters only to a handshake that output still waits for.
+    fn layers_take_input(&self) -> bool {
+        self.has_layers()
+            && !self.state.has(Flags::INPUT_ENDED)
+            && !self.state.slots().iter().any(|slot| slot.failed)
+            && (!self.state.has(Flags::WANTS_CLOSE) || self.is_handshaking())
+    }
+
+    #[inline]
+    pub(super) fn write_through_layers(&mut self, cx: &mut LoopContext) {
+        if self.layers_can_write() {
+            self.run_layers(cx, 0, |running| (0..running.slots.len()).rev().try_for_each(|index| running.write(index)));
+        }
+    }
+
+    pub(crate) fn wake_layers(&mut self, cx: &mut LoopContext, now: Time) {
+        self.run_layers(cx, 0, |running| {
+            for index in 0..running.slots.len() {
+                if running.slots[index].wake_at <= now {
+                    running.slots[index].wake_at = Time::NEVER;
+                    running.call(index, |layer, ctx| layer.wake(ctx))?;
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// `expected` is about how many bytes will come out at the top.
+    fn run_layers(&mut self, cx: &mut LoopContext, expected: usize, work: impl FnOnce(&mut Running<'_>) -> Outcome) {
+        let mut slots = mem::take(&mut self.state.extras().layers.slots);
+        let held = self.held.grow(expected, &mut cx.buffers);
+        let before = held.len();
+        let outcome =
+            work(&mut Running { slots: &mut slots, channel: ChannelContext { state: &mut self.state, cx }, held });
+        if held.len() > before {
+            self.state.flags |= Flags::UNDECODED;
+        }
+        match self.state.has(Flags::WANTS_CLOSE) {
+            true => self.held.clear(&mut cx.buffers),
+            false => self.held.consume(0, &mut cx.buffers),
+        }
+        let layers = &mut self.state.extras().layers;
+        layers.slots = slots;
+        layers.recount();
+
+        if let Err((index, error)) = outcome {
+            layers.discard_from(index + 1);
+            for slot in &mut layers.slots[index..] {
+                (slot.finished, slot.failed, slot.wake_at) = (true, true, Time::NEVER);
+            }
+            self.state.output = Output::default();
+            self.break_down(cx, "a layer", error);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The bounded queue through which other threads, and other channels, reach a channel.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
+
+use super::driver::Driver;
+use super::remote::Remote;
+use super::target::Locate;
+use super::{ChannelContext, Context, Flags, Handler, Out, PauseGuard, Protocol};
+use crate::event_loop::{Completer, Promise};
+use crate::support::lock;
+use crate::{Refusal, Refused, Result};
+
+/// A mailbox with this much in it is full. That keeps a producer ahead of the socket, at a few
+/// wake-ups per megabyte. A message of any size fits into one that is not full.
+const CAPACITY: usize = 256 * 1024;
+
+/// What a letter counts for on top of its bytes, so that empty ones are bounded too.
+const LETTER_SIZE: usize = 64;
+
+pub(super) type Call<H> = Box<dyn FnOnce(&mut H, &mut Context<H>) -> Result + Send>;
+
+pub(super) enum Letter<H: Handler> {
+    Write(Out<'static, H::Protocol>),
+    Call(Call<H>),
+}
+
+pub(super) struct Mailbox<H: Handler> {
+    pub(super) remote: Arc<Remote>,
+    locate: Locate<H>,
+    inner: Mutex<Inner<H>>,
+    /// These two change only under the lock, and are read without it.
+    bytes: AtomicUsize,
+    /// The loop has been told that there is mail.
+    due: AtomicBool,
+}
+
+struct Inner<H: Handler> {
+    letters: Vec<Letter<H>>,
+    refusal: Option<Refusal>,
+    refuses_writes: bool,
+    waiters: Waiters,
+    /// Channels that stop reading while this mailbox is full.
+    throttled: Vec<Weak<Remote>>,
+}
+
+/// Whoever waits for room. Dropping this is not enough for the promises: call `release`.
+#[derive(Default)]
+pub(super) struct Waiters {
+    promises: Vec<Completer<()>>,
+    pub(super) paused: Vec<PauseGuard>,
+}
+
+impl Waiters {
+    pub(super) fn promise(&mut self) -> Promise<()> {
+        let (completer, promise) = Promise::new();
+        if self.promises.len() == self.promises.capacity() {
+            self.promises.retain(Completer::is_awaited);
+        }
+        self.promises.push(completer);
+        promise
+    }
+
+    pub(super) fn release(self) {
+        self.promises.into_iter().for_each(|completer| completer.complete(Ok(())));
+    }
+}
+
+impl<H: Handler> Mailbox<H> {
+    /// The channel's mailbox, made on first use.
+    pub(super) fn of(ctx: &mut Context<H>) -> Arc<Self> {
+        let existing = ctx.state.extras().mailbox.clone();
+        if let Some(mailbox) = existing.and_then(|mailbox| mailbox.into_any().downcast::<Arc<Self>>().ok()) {
+            return *mailbox;
+        }
+        let inner = Inner {
+            letters: Vec::new(),
+            refusal: ctx.state.has(Flags::SEALED).then_some(Refusal::Closed),
+            refuses_writes: ctx.state.has(Flags::OUTPUT_ENDED),
+            waiters: Waiters::default(),
+            throttled: Vec::new(),
+        };
+        let (remote, locate) = (ctx.remote().clone(), ctx.locate);
+        let mailbox = Arc::new(Self { remote, locate, inner: Mutex::new(inner), bytes: 0.into(), due: false.into() });
+        ctx.state.extras().mailbox = Some(mailbox.clone());
+        mailbox
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.bytes() >= CAPACITY
+    }
+
+    pub(super) fn refusal(&self) -> Option<Refusal> {
+        lock(&self.inner).refusal
+    }
+
+    /// Posts a message. Unless `wake` is set, the loop hears of it only once the mailbox is full.
+    pub(super) fn write(
+        &self,
+        message: Out<'static, H::Protocol>,
+        wake: bool,
+    ) -> Result<(), Refused<Out<'static, H::Protocol>>> {
+        let size = H::Protocol::size(&message);
+        let inner = lock(&self.inner);
+        let ended = inner.refuses_writes.then_some(Refusal::Closed);
+        if let Some(reason) = inner.refusal.or(ended).or(self.is_full().then_some(Refusal::Full)) {
+            return Err(Refused { reason, value: message });
+        }
+        self.push(inner, Letter::Write(message), size, wake);
+        Ok(())
+    }
+
+    pub(super) fn call<F>(&self, call: F) -> Result<(), Refused<F>>
+    where
+        F: FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+    {
+        let inner = lock(&self.inner);
+        if let Some(reason) = inner.refusal.or(self.is_full().then_some(Refusal::Full)) {
+            return Err(Refused { reason, value: call });
+        }
+        self.push(inner, Letter::Call(Box::new(call)), size_of::<F>(), true);
+        Ok(())
+    }
+
+    /// Posts a call even into a full mailbox, for a sender that then waits for it.
+    pub(super) fn call_unbounded(&self, call: Call<H>) -> Result<(), Refusal> {
+        let inner = lock(&self.inner);
+        inner.refusal.map_or(Ok(()), Err)?;
+        self.push(inner, Letter::Call(call), 0, true);
+        Ok(())
+    }
+
+    /// Posts a call that ends the output, or with `last` the mailbox. It needs no room, as it can
+    /// happen only once.
+    pub(super) fn end(&self, last: bool, call: Call<H>) {
+        let mut inner = lock(&self.inner);
+        if inner.refusal.is_none() && (last || !inner.refuses_writes) {
+            inner.refuses_writes = true;
+            inner.refusal = last.then_some(Refusal::Closed);
+            self.push(inner, Letter::Call(call), 0, true);
+        }
+    }
+
+    fn push(&self, mut inner: MutexGuard<'_, Inner<H>>, letter: Letter<H>, size: usize, wake: bool) {
+        inner.letters.push(letter);
+        self.bytes.store(self.bytes().saturating_add(size).saturating_add(LETTER_SIZE), Ordering::Relaxed);
+        if self.is_full() && inner.waiters.paused.is_empty() {
+            inner.waiters.paused = inner.throttled.iter().filter_map(|other| Some(other.upgrade()?.pause())).collect();
+        }
+        if (wake || self.is_full()) && !self.is_due() {
+            self.due.store(true, Ordering::Release);
+            drop(inner);
+            self.remote.wake();
+        }
+    }
+
+    /// Completes when there is room, or no point in waiting for it.
+    pub(super) fn room(&self) -> Promise<()> {
+        let mut inner = lock(&self.inner);
+        match self.is_full() && inner.refusal.is_none() {
+            true => inner.waiters.promise(),
+            false => Promise::ready(Ok(())),
+        }
+    }
+
+    pub(super) fn throttle(&self, other: &Arc<Remote>) {
+        let mut inner = lock(&self.inner);
+        inner.throttled.retain(|known| known.strong_count() > 0 && known.as_ptr() != Arc::as_ptr(other));
+        inner.throttled.push(Arc::downgrade(other));
+        if self.is_full() && inner.refusal.is_none() {
+            inner.waiters.paused.push(other.pause());
+        }
+    }
+
+    fn take(&self) -> Vec<Letter<H>> {
+        let mut inner = lock(&self.inner);
+        self.bytes.store(0, Ordering::Relaxed);
+        self.due.store(false, Ordering::Relaxed);
+        let (letters, waiters) = (std::mem::take(&mut inner.letters), std::mem::take(&mut inner.waiters));
+        drop(inner);
+        waiters.release();
+        letters
+    }
+}
+
+/// A mailbox as its channel sees it, whatever the handler's type.
+pub(super) trait AnyMailbox {
+    fn bytes(&self) -> usize;
+    fn is_due(&self) -> bool;
+    /// Hands over every letter that is there.
+    fn deliver(&self, driver: &mut dyn Driver, channel: &mut ChannelContext<'_>) -> Result;
+    fn discard(&self);
+    fn refuse_writes(&self);
+    fn close(&self, refusal: Refusal);
+    /// A boxed `Arc<Self>`. An `Arc<dyn Any>` could be downcast only if every message were `Send`.
+    fn into_any(self: Arc<Self>) -> Box<dyn Any>;
+}
+
+impl<H: Handler> AnyMailbox for Mailbox<H> {
+    fn bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    fn is_due(&self) -> bool {
+        self.due.load(Ordering::Acquire)
+    }
+
+    fn deliver(&self, driver: &mut dyn Driver, channel: &mut ChannelContext<'_>) -> Result {
+        self.locate.run(driver, channel, |handler, ctx| {
+            for letter in self.take() {
+                match letter {
+                    Letter::Write(message) => ctx.write(message),
+                    Letter::Call(call) => {
+                        let result = call(handler, ctx);
+                        ctx.state.report(result);
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn discard(&self) {
+        self.take();
+    }
+
+    fn refuse_writes(&self) {
+        lock(&self.inner).refuses_writes = true;
+    }
+
+    fn close(&self, refusal: Refusal) {
+        lock(&self.inner).refusal.get_or_insert(refusal);
+    }
+
+    fn into_any(self: Arc<Self>) -> Box<dyn Any> {
+        Box::new(self)
+    }
+}

@@ -1,0 +1,53 @@
+//! Pipelines: byte layers, then one codec, then typed stages, then one handler.
+//!
+//! Nothing here sees a socket or reads the system's clock.
+//!
+//! - All of a channel's callbacks run on its loop, and none is ever re-entered: what a callback asks
+//!   for is recorded, and done once it has returned.
+//! - A handler that got `active` gets `closed` exactly once.
+//! - An unhandled error or a panic closes that channel only.
+
+mod builder;
+mod channel_context;
+mod close_reason;
+mod codec;
+mod context;
+mod defer;
+mod driver;
+mod endpoint;
+mod handle;
+mod handler;
+mod held;
+mod inbound;
+mod layer;
+mod layers;
+mod mailbox;
+mod options;
+mod output;
+mod payload;
+mod protocol;
+mod remote;
+mod stack;
+mod stage;
+mod state;
+mod steps;
+mod target;
+
+pub use builder::{Pipeline, PipelineBuilder};
+pub use channel_context::{ChannelContext, ChannelId};
+pub use close_reason::CloseReason;
+pub use codec::Codec;
+pub use context::Context;
+pub use defer::Deferred;
+pub(crate) use endpoint::Endpoint;
+pub use handle::ChannelHandle;
+pub use handler::{Handler, Idle};
+pub use layer::{Layer, LayerContext, Leftover};
+pub use options::ChannelOptions;
+pub use output::Output;
+pub use payload::Payload;
+pub use protocol::{Binary, In, Out, OwnedProtocol, Protocol, Text};
+pub use remote::PauseGuard;
+pub use stack::Stack;
+pub use stage::{Stage, StageContext, StageWriter};
+pub(crate) use state::{Ends, Flags};

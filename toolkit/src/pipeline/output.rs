@@ -1,0 +1,281 @@
+//! Bytes on their way to the socket: whole segments, then a tail that small writes are copied into.
+
+use std::collections::VecDeque;
+use std::{fmt, io, mem};
+
+use bytes::Bytes;
+
+use super::Payload;
+use super::payload::Repr;
+use crate::event_loop::{Buffers, LoopContext};
+use crate::support::opaque_debug;
+
+/// Below this a copy costs less than a segment's allocation and its slot in a vectored write.
+const UNCOPIED_FROM: usize = 8 * 1024;
+
+/// A tail that must wait is cut into a segment at this length, so memory is freed as the peer reads.
+const WAITING_TAIL: usize = 32 * 1024;
+
+/// Runs once everything before it has reached the kernel, and is dropped if that never happens.
+pub(crate) type Marker = Box<dyn FnOnce(&mut LoopContext)>;
+
+/// Where a codec or layer puts the bytes to send. The loop flushes it.
+///
+/// `write!` works on it, through [`io::Write`] or [`fmt::Write`], and never fails.
+#[derive(Default)]
+pub struct Output {
+    queue: Option<Box<Queue>>,
+    tail: Vec<u8>,
+}
+
+opaque_debug!(Output);
+
+/// Never empty.
+#[derive(Default)]
+struct Queue {
+    segments: VecDeque<Segment>,
+    /// The length of all the segments, and how much of the first has been sent.
+    bytes: usize,
+    sent: usize,
+}
+
+enum Segment {
+    Bytes(Bytes),
+    Marker(Marker),
+}
+
+impl Segment {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Bytes(bytes) => bytes,
+            Self::Marker(_) => &[],
+        }
+    }
+}
+
+impl Output {
+    /// Appends `payload`, without a copy if it is owned and large.
+    #[inline]
+    pub fn put<'a>(&mut self, payload: impl Into<Payload<'a>>) {
+        match payload.into().0 {
+            Repr::Borrowed(bytes) => self.put_slice(bytes),
+            owned => self.put_owned(Payload(owned)),
+        }
+    }
+
+    /// Appends a copy of `bytes`.
+    #[inline]
+    pub fn put_slice(&mut self, bytes: &[u8]) {
+        self.tail.extend_from_slice(bytes);
+    }
+
+    /// Appends one byte.
+    #[inline]
+    pub fn put_u8(&mut self, byte: u8) {
+        self.tail.push(byte);
+    }
+
+    /// The bytes that wait to be sent.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.tail.len() + self.queue.as_ref().map_or(0, |queue| queue.bytes - queue.sent)
+    }
+
+    /// Whether nothing waits to be sent.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.tail.is_empty() && self.queue.is_none()
+    }
+
+    fn put_owned(&mut self, payload: Payload<'_>) {
+        match payload.0 {
+            Repr::Shared(bytes) if bytes.len() >= UNCOPIED_FROM => self.push(Segment::Bytes(bytes)),
+            Repr::Owned(bytes) if bytes.len() >= UNCOPIED_FROM.max(bytes.capacity() / 2) => {
+                self.push(Segment::Bytes(bytes.into()));
+            }
+            _ => self.put_slice(&payload),
+        }
+    }
+
+    pub(crate) fn put_marker(&mut self, marker: Marker) {
+        self.push(Segment::Marker(marker));
+    }
+
+    fn push(&mut self, segment: Segment) {
+        self.cut_tail();
+        self.queue.get_or_insert_default().push(segment);
+    }
+
+    fn cut_tail(&mut self) {
+        if self.tail.is_empty() {
+            return;
+        }
+        let bytes = match self.tail.len() < self.tail.capacity() / 2 {
+            true => Bytes::copy_from_slice(&self.tail),
+            false => mem::take(&mut self.tail).into(),
+        };
+        self.tail.clear();
+        self.queue.get_or_insert_default().push(Segment::Bytes(bytes));
+    }
+
+    /// All that waits, if it is in one piece.
+    #[inline]
+    pub(crate) fn contiguous(&self) -> Option<&[u8]> {
+        self.queue.is_none().then_some(&self.tail)
+    }
+
+    /// What waits, in order.
+    pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        let queued = self.queue.iter().flat_map(|queue| {
+            let skip = |(index, segment)| &Segment::bytes(segment)[if index == 0 { queue.sent } else { 0 }..];
+            queue.segments.iter().enumerate().map(skip)
+        });
+        queued.chain([&self.tail[..]]).filter(|piece| !piece.is_empty())
+    }
+
+    /// Drops the first `len` bytes, and hands over the markers that are then at the front.
+    #[inline]
+    pub(crate) fn advance(&mut self, len: usize, passed: impl FnMut(Marker)) {
+        match self.queue.is_none() && len == self.tail.len() {
+            true => self.tail.clear(),
+            false => self.advance_segments(len, passed),
+        }
+    }
+
+    fn advance_segments(&mut self, mut len: usize, mut passed: impl FnMut(Marker)) {
+        if let Some(queue) = &mut self.queue {
+            queue.sent += len;
+            while let Some(segment) = queue.segments.pop_front_if(|first| first.bytes().len() <= queue.sent) {
+                queue.sent -= segment.bytes().len();
+                queue.bytes -= segment.bytes().len();
+                if let Segment::Marker(marker) = segment {
+                    passed(marker);
+                }
+            }
+            if !queue.segments.is_empty() {
+                return;
+            }
+            len = queue.sent;
+            self.queue = None;
+        }
+        if len >= self.tail.len() / 2 {
+            self.tail.drain(..len);
+        } else if len > 0 {
+            self.cut_tail();
+            self.queue.get_or_insert_default().sent = len;
+        }
+    }
+
+    /// Takes back what was appended since the length was `len`.
+    #[cold]
+    pub(crate) fn truncate(&mut self, len: usize) {
+        let mut excess = self.len() - len;
+        let from_tail = excess.min(self.tail.len());
+        self.tail.truncate(self.tail.len() - from_tail);
+        excess -= from_tail;
+        let Some(queue) = &mut self.queue else { return };
+        while excess > 0
+            && let Some(Segment::Bytes(mut bytes)) = queue.segments.pop_back()
+        {
+            let cut = excess.min(bytes.len());
+            bytes.truncate(bytes.len() - cut);
+            (excess, queue.bytes) = (excess - cut, queue.bytes - cut);
+            queue.segments.extend((!bytes.is_empty()).then_some(Segment::Bytes(bytes)));
+        }
+        self.queue.take_if(|queue| queue.segments.is_empty());
+    }
+
+    /// The memory that this keeps alive, which includes the sent part of the first segment.
+    #[inline]
+    pub(crate) fn footprint(&self) -> usize {
+        self.tail.capacity() + self.queue.as_ref().map_or(0, |queue| queue.bytes)
+    }
+
+    #[inline]
+    pub(crate) fn borrow_buffer(&mut self, buffers: &mut Buffers) {
+        if self.tail.capacity() == 0 {
+            self.tail = buffers.take_output();
+        }
+    }
+
+    /// Keeps no more memory than what still waits needs.
+    #[inline]
+    pub(crate) fn return_buffer(&mut self, buffers: &mut Buffers) {
+        if self.tail.len() >= WAITING_TAIL {
+            self.cut_tail();
+        }
+        if self.tail.is_empty() {
+            buffers.give_output(mem::take(&mut self.tail));
+        } else if self.tail.len() < self.tail.capacity() / 4 {
+            let snug = self.tail.clone();
+            buffers.give_output(mem::replace(&mut self.tail, snug));
+        }
+    }
+}
+
+impl Queue {
+    fn push(&mut self, segment: Segment) {
+        self.bytes += segment.bytes().len();
+        self.segments.push_back(segment);
+    }
+}
+
+impl io::Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.tail.write(bytes)
+    }
+
+    fn write_vectored(&mut self, pieces: &[io::IoSlice<'_>]) -> io::Result<usize> {
+        self.tail.write_vectored(pieces)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl fmt::Write for Output {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.put_slice(text.as_bytes());
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_mix_of_appends_sends_and_rollbacks_matches_a_plain_vector() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut output, mut model, mut buffers) = (Output::default(), Vec::new(), Buffers::default());
+        for _ in 0..3000 {
+            let before = output.len();
+            for _ in 0..random.usize(..3) {
+                let most = if random.bool() { 20 } else { 5 * UNCOPIED_FROM };
+                let bytes = vec![random.u8(..); random.usize(..most)];
+                model.extend_from_slice(&bytes);
+                match random.u8(..3) {
+                    0 => output.put(&bytes),
+                    1 => output.put(Bytes::from(bytes)),
+                    _ => output.put(bytes),
+                }
+            }
+            match random.u8(..5) {
+                0 => (output.truncate(before), model.truncate(before)).0,
+                1 => output.put_marker(Box::new(|_| ())),
+                2 => output.return_buffer(&mut buffers),
+                _ => output.advance(model.drain(..random.usize(..=model.len())).len(), drop),
+            }
+            assert_eq!(output.len(), model.len());
+            assert!(output.pieces().collect::<Vec<_>>().concat() == model);
+        }
+    }
+
+    #[test]
+    fn large_shared_bytes_are_queued_uncopied() {
+        let (mut output, bytes) = (Output::default(), Bytes::from(vec![7; UNCOPIED_FROM]));
+        output.put(bytes.clone());
+        assert_eq!(output.pieces().next().unwrap().as_ptr(), bytes.as_ptr());
+    }
+}

@@ -1,0 +1,63 @@
+//! The part of a channel that other threads can see without a lock.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use super::{ChannelId, Endpoint};
+use crate::event_loop::{EventLoop, LoopContext, Signals, SourceId};
+
+#[derive(Debug)]
+pub(super) struct Remote {
+    pub(super) event_loop: EventLoop,
+    source: SourceId,
+    pauses: AtomicUsize,
+    pub(super) hung_up: AtomicBool,
+    pub(super) closed: AtomicBool,
+}
+
+impl Remote {
+    pub(super) fn new(event_loop: EventLoop, source: SourceId, hung_up: bool, closed: bool) -> Self {
+        Self { event_loop, source, pauses: 0.into(), hung_up: hung_up.into(), closed: closed.into() }
+    }
+
+    pub(super) fn id(&self) -> ChannelId {
+        ChannelId::new(&self.event_loop, self.source)
+    }
+
+    #[inline]
+    pub(super) fn is_paused(&self) -> bool {
+        self.pauses.load(Ordering::Acquire) > 0
+    }
+
+    pub(super) fn pause(self: &Arc<Self>) -> PauseGuard {
+        self.pauses.fetch_add(1, Ordering::AcqRel);
+        PauseGuard(self.clone())
+    }
+
+    /// Has the channel look at what has changed.
+    pub(super) fn wake(&self) {
+        let source = self.source;
+        self.event_loop.post(move |cx| cx.wake(source, Signals::empty()));
+    }
+
+    /// Runs `visit` on the channel's loop, unless the channel has ended by then.
+    pub(super) fn visit(&self, visit: impl FnOnce(&mut Endpoint, &mut LoopContext) + Send + 'static) {
+        let source = self.source;
+        self.event_loop.post(move |cx| {
+            Endpoint::visit(cx, source, visit);
+        });
+    }
+}
+
+/// Keeps a channel from reading and decoding. It resumes when the last guard is dropped, on any thread.
+#[derive(Debug)]
+#[must_use = "the channel resumes when this is dropped"]
+pub struct PauseGuard(Arc<Remote>);
+
+impl Drop for PauseGuard {
+    fn drop(&mut self) {
+        if self.0.pauses.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.0.wake();
+        }
+    }
+}

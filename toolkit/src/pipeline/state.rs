@@ -1,0 +1,228 @@
+//! What a channel's callbacks can see and change. They only record wishes here; the endpoint carries
+//! them out once the callback has returned.
+
+use std::any::Any;
+use std::collections::{BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use slab::Slab;
+
+use super::defer::Continuation;
+use super::layers::Layers;
+use super::mailbox::AnyMailbox;
+use super::remote::Remote;
+use super::{ChannelOptions, CloseReason, Output, Pipeline};
+use crate::event_loop::{SourceId, TimerId};
+use crate::{Address, Error, Result};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(crate) struct Flags: u32 {
+        /// The handler has yet to get `active`.
+        const INACTIVE = 1;
+
+        /// The held input may contain a whole frame.
+        const UNDECODED = 1 << 1;
+        /// No input will follow what is held.
+        const INPUT_ENDED = 1 << 2;
+        /// The handler has been told so.
+        const INPUT_CLOSED = 1 << 3;
+        /// The peer's FIN has arrived, perhaps behind unread input.
+        const HUNG_UP = 1 << 4;
+        /// The handler owes replies to messages that it has already been given.
+        const GATHERING = 1 << 5;
+
+        /// Output passed the high water mark and has yet to reach the low one.
+        const UNWRITABLE = 1 << 6;
+        /// The same, counting replies only.
+        const BACKPRESSURED = 1 << 7;
+        /// A write failed. Later ones are dropped until the handler knows, so there is no silent gap.
+        const WRITE_FAILED = 1 << 8;
+        /// Nothing more will be written.
+        const OUTPUT_ENDED = 1 << 9;
+
+        const WANTS_SHUTDOWN = 1 << 10;
+        const WANTS_CLOSE_WHEN_DONE = 1 << 11;
+        const WANTS_CLOSE = 1 << 12;
+        /// The close has taken effect: the only callback left is `closed`.
+        const SEALED = 1 << 13;
+        const ABORTED = 1 << 14;
+
+        const TELL_WRITABLE = 1 << 15;
+        const TELL_DRAINING = 1 << 16;
+        const IDLE_CHANGED = 1 << 17;
+        /// The handler is in `closed`, where nothing that it writes or defers counts.
+        const RETIRING = 1 << 18;
+    }
+}
+
+/// The addresses of a channel's two ends. The channels of one listener share the local one.
+pub(crate) struct Ends {
+    pub(crate) local: Arc<Address>,
+    pub(crate) peer: Address,
+}
+
+pub(crate) struct ChannelState {
+    pub(crate) id: SourceId,
+    pub(crate) flags: Flags,
+    /// Counts upgrades, so that nothing meant for one handler reaches the next.
+    pub(super) epoch: u32,
+    pub(crate) options: Arc<ChannelOptions>,
+    pub(crate) ends: Ends,
+    pub(super) output: Output,
+    /// How much of the pending output answers the peer's own messages. Only that pauses reading.
+    pub(super) replies: usize,
+    pub(super) extras: Option<Box<Extras>>,
+}
+
+/// What most channels need rarely or never: allocated on use, and freed when empty.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) reason: Option<CloseReason>,
+    pub(super) failures: VecDeque<Failure>,
+    pub(super) upgrade: Option<Pipeline>,
+    pub(super) in_flight: Slab<Continuation>,
+    /// Stages' replies that wait behind the handler's, each with its stage's depth.
+    pub(super) parked: Vec<(usize, Box<dyn Any>)>,
+    pub(super) timers: BTreeSet<TimerId>,
+    pub(super) remote: Option<Arc<Remote>>,
+    pub(super) mailbox: Option<Arc<dyn AnyMailbox>>,
+    pub(super) layers: Layers,
+}
+
+/// An error that the handler has yet to see.
+pub(super) struct Failure {
+    pub(super) error: Error,
+    pub(super) origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    /// A callback or a write.
+    Event,
+    /// One message. The error waits behind the replies to earlier ones.
+    Message,
+    /// The same, and the codec has lost its place.
+    Stream,
+}
+
+impl ChannelState {
+    pub(super) fn extras(&mut self) -> &mut Extras {
+        self.extras.get_or_insert_default()
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, flags: Flags) -> bool {
+        self.flags.intersects(flags)
+    }
+
+    /// Clears `flags`, and says whether any was set.
+    #[inline]
+    pub(crate) fn take(&mut self, flags: Flags) -> bool {
+        let had = self.has(flags);
+        self.flags -= flags;
+        had
+    }
+
+    /// The bytes that have been written and have yet to reach the kernel.
+    #[inline]
+    pub(crate) fn pending(&self) -> usize {
+        self.output.len() + self.extras.as_ref().map_or(0, |extras| extras.layers.pending)
+    }
+
+    #[inline]
+    pub(super) fn is_writable(&self) -> bool {
+        !self.has(Flags::UNWRITABLE | Flags::OUTPUT_ENDED) && self.pending() <= self.options.high_water
+    }
+
+    pub(crate) fn in_flight(&self) -> usize {
+        self.extras.as_ref().map_or(0, |extras| extras.in_flight.len())
+    }
+
+    #[inline]
+    pub(super) fn is_paused(&self) -> bool {
+        self.extras.as_ref().and_then(|extras| extras.remote.as_ref()).is_some_and(|remote| remote.is_paused())
+    }
+
+    /// Whether the next frame may be decoded. It is asked between any two.
+    #[inline]
+    pub(super) fn can_decode(&self) -> bool {
+        const STOPS: Flags =
+            Flags::INACTIVE.union(Flags::BACKPRESSURED).union(Flags::WANTS_CLOSE).union(Flags::INPUT_CLOSED);
+        let clear = |extras: &Extras| {
+            extras.in_flight.len() < self.options.max_in_flight
+                && extras.failures.is_empty()
+                && extras.parked.is_empty()
+                && extras.upgrade.is_none()
+                && extras.layers.unstarted.is_none()
+                && !self.is_paused()
+        };
+        !self.has(STOPS) && self.extras.as_deref().is_none_or(clear)
+    }
+
+    /// Whether any silence is ours rather than the peer's.
+    #[inline]
+    pub(crate) fn is_holding_back(&self) -> bool {
+        self.has(Flags::BACKPRESSURED) || self.in_flight() > 0 || self.is_paused()
+    }
+
+    /// Counts as replies whatever was written since `before` bytes were pending.
+    #[inline]
+    pub(super) fn count_replies(&mut self, before: usize) {
+        self.replies += self.pending().saturating_sub(before);
+        if self.replies > self.options.high_water {
+            self.flags |= Flags::BACKPRESSURED;
+        }
+    }
+
+    #[cold]
+    pub(super) fn fail(&mut self, error: Error, origin: Origin) {
+        self.extras().failures.push_back(Failure { error, origin });
+    }
+
+    /// Passes a callback's error, if any, to the handler.
+    #[inline]
+    pub(super) fn report(&mut self, result: Result) {
+        if let Err(error) = result {
+            self.fail(error, Origin::Event);
+        }
+    }
+
+    /// Asks for a graceful close.
+    pub(crate) fn close(&mut self, reason: CloseReason) {
+        self.flags |= Flags::WANTS_CLOSE;
+        self.record(reason);
+    }
+
+    /// The first reason stands, except that a graver kind replaces it.
+    pub(crate) fn record(&mut self, reason: CloseReason) {
+        let rank = |reason: &CloseReason| (!reason.is_graceful(), matches!(reason, CloseReason::Error(_)));
+        let standing = &mut self.extras().reason;
+        if standing.as_ref().is_none_or(|standing| rank(&reason) > rank(standing)) {
+            *standing = Some(reason);
+        }
+    }
+
+    pub(crate) fn abort(&mut self, reason: CloseReason) {
+        self.close(reason);
+        self.flags |= Flags::ABORTED | Flags::OUTPUT_ENDED;
+    }
+
+    /// Frees the extras if nothing is left in them.
+    #[inline]
+    pub(super) fn tidy(&mut self) {
+        let Some(extras) = &mut self.extras else { return };
+        extras.remote.take_if(|remote| Arc::strong_count(remote) == 1);
+        let Extras { reason, failures, upgrade, in_flight, parked, timers, remote, mailbox, layers } = &**extras;
+        let unset = reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none();
+        if unset
+            && failures.is_empty()
+            && in_flight.is_empty()
+            && parked.is_empty()
+            && timers.is_empty()
+            && layers.is_empty()
+        {
+            self.extras = None;
+        }
+    }
+}

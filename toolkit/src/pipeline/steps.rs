@@ -1,0 +1,224 @@
+//! What a channel does between callbacks, and in what order.
+//!
+//! `next_step` is a pure function of the state. The loop asks it both what to do and whether anything
+//! is left to do, so no wish that a callback recorded can be forgotten.
+
+use super::driver::Event;
+use super::stack::StageEvent;
+use super::state::{Extras, Failure, Origin};
+use super::{CloseReason, Endpoint, Flags, Leftover};
+use crate::Refusal;
+use crate::event_loop::LoopContext;
+
+/// More than any sequence that ends. A handler that keeps raising events goes on next turn.
+const STEPS_PER_SETTLE: usize = 16;
+
+/// The flags that can call for a step on a channel with no extras.
+const UNSETTLED: Flags = Flags::INACTIVE
+    .union(Flags::INPUT_ENDED)
+    .union(Flags::WANTS_SHUTDOWN)
+    .union(Flags::WANTS_CLOSE_WHEN_DONE)
+    .union(Flags::TELL_WRITABLE)
+    .union(Flags::TELL_DRAINING);
+
+enum Step {
+    StartLayers,
+    Activate,
+    ReleaseParked,
+    Error,
+    CloseMailbox(Refusal),
+    Seal,
+    Upgrade,
+    Draining,
+    Writable,
+    Mail,
+    InputClosed,
+    EndOutput,
+    Close,
+}
+
+impl Endpoint {
+    #[inline]
+    pub(crate) fn is_settled(&self) -> bool {
+        self.is_plain() || self.next_step().is_none()
+    }
+
+    /// Does what callbacks have asked for, and delivers the events that wait.
+    #[inline]
+    pub(crate) fn settle(&mut self, cx: &mut LoopContext) {
+        if !self.is_plain() {
+            self.take_steps(cx);
+        }
+    }
+
+    #[inline]
+    fn is_plain(&self) -> bool {
+        self.state.extras.is_none() && !self.state.has(UNSETTLED)
+    }
+
+    fn next_step(&self) -> Option<Step> {
+        let state = &self.state;
+        let extra = |test: fn(&Extras) -> bool| state.extras.as_deref().is_some_and(test);
+        let owes_nothing = state.in_flight() == 0;
+        let after_mail = |refusal, step| match extra(|extras| extras.mailbox.is_some()) {
+            true => Step::CloseMailbox(refusal),
+            false => step,
+        };
+        let failure = state.extras.as_ref().and_then(|extras| extras.failures.front());
+        let in_turn =
+            |failure: &Failure| failure.origin == Origin::Event || owes_nothing || state.options.max_in_flight > 1;
+        let both_ended = state.flags.contains(Flags::INPUT_CLOSED | Flags::OUTPUT_ENDED);
+
+        Some(if state.has(Flags::SEALED | Flags::ABORTED) {
+            return None;
+        } else if extra(|extras| extras.layers.unstarted.is_some()) {
+            Step::StartLayers
+        } else if state.has(Flags::INACTIVE) {
+            match (state.has(Flags::WANTS_CLOSE), self.is_handshaking()) {
+                (true, _) => Step::Seal,
+                (false, false) => Step::Activate,
+                (false, true) => state.has(Flags::INPUT_ENDED).then_some(Step::Close)?,
+            }
+        } else if owes_nothing && extra(|extras| !extras.parked.is_empty()) {
+            Step::ReleaseParked
+        } else if failure.is_some_and(in_turn) {
+            Step::Error
+        } else if owes_nothing && state.has(Flags::WANTS_CLOSE) {
+            after_mail(Refusal::Closed, Step::Seal)
+        } else if owes_nothing && extra(|extras| extras.upgrade.is_some()) {
+            after_mail(Refusal::Upgraded, Step::Upgrade)
+        } else if state.has(Flags::TELL_DRAINING) {
+            Step::Draining
+        } else if state.has(Flags::TELL_WRITABLE) {
+            Step::Writable
+        } else if self.has_room() && extra(|extras| extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.is_due())) {
+            Step::Mail
+        } else if state.has(Flags::INPUT_ENDED) && self.held.is_empty() && state.can_decode() {
+            Step::InputClosed
+        } else if owes_nothing && state.has(Flags::WANTS_SHUTDOWN) {
+            Step::EndOutput
+        } else if owes_nothing && (both_ended || state.has(Flags::WANTS_CLOSE_WHEN_DONE) && self.has_room()) {
+            Step::Close
+        } else {
+            return None;
+        })
+    }
+
+    /// Whether nobody need wait for the output to drain.
+    fn has_room(&self) -> bool {
+        self.state.is_writable() || self.state.has(Flags::OUTPUT_ENDED)
+    }
+
+    fn take_steps(&mut self, cx: &mut LoopContext) {
+        for _ in 0..STEPS_PER_SETTLE {
+            let Some(step) = self.next_step() else { return };
+            match step {
+                Step::StartLayers => self.start_layers(cx),
+                Step::Activate => {
+                    self.state.flags -= Flags::INACTIVE;
+                    self.tell(cx, "active", Event::Stage(StageEvent::Active));
+                }
+                Step::ReleaseParked => self.release_parked(cx),
+                Step::Error => self.deliver_error(cx),
+                Step::CloseMailbox(refusal) => self.close_mailbox(cx, refusal),
+                Step::Seal => self.seal(cx),
+                Step::Upgrade => self.upgrade(cx),
+                Step::Draining => {
+                    self.state.flags -= Flags::TELL_DRAINING;
+                    self.tell(cx, "draining", Event::Draining);
+                }
+                Step::Writable => {
+                    self.state.flags -= Flags::TELL_WRITABLE;
+                    self.tell(cx, "writable", Event::Writable);
+                }
+                Step::Mail => self.deliver_mail(cx),
+                Step::InputClosed => {
+                    self.state.flags |= Flags::INPUT_CLOSED;
+                    self.tell(cx, "input_closed", Event::InputClosed);
+                }
+                Step::EndOutput => self.end_output(cx),
+                Step::Close => {
+                    let by_peer = self.state.has(Flags::INPUT_ENDED);
+                    self.state.close(if by_peer { CloseReason::PeerClosed } else { CloseReason::Local });
+                }
+            }
+        }
+    }
+
+    fn release_parked(&mut self, cx: &mut LoopContext) {
+        let before = self.state.pending();
+        for (depth, call) in std::mem::take(&mut self.state.extras().parked) {
+            self.tell(cx, "a stage's reply", Event::Stage(StageEvent::Call(depth, call)));
+        }
+        self.state.count_replies(before);
+    }
+
+    fn deliver_error(&mut self, cx: &mut LoopContext) {
+        let Some(Failure { error, origin }) = self.state.extras().failures.pop_front() else { return };
+        // A failed write hides later ones until its own error, the newest, has its turn.
+        if self.state.extras().failures.is_empty() {
+            self.state.flags -= Flags::WRITE_FAILED;
+        }
+        let (before, waiting, mut verdict) = (self.state.pending(), self.state.extras().failures.len(), Ok(()));
+        self.call(cx, "error", |driver, channel| {
+            verdict = driver.event(channel, Event::Error(error));
+            Ok(())
+        });
+        self.state.count_replies(before);
+        // An error raised while handling one would otherwise come round for ever.
+        let raised = self.state.extras().failures.drain(waiting..).next();
+        match (verdict, raised) {
+            (Err(error), _) | (Ok(()), Some(Failure { error, .. })) => {
+                self.state.extras().failures.clear();
+                self.close_for(cx, "the pipeline", error);
+            }
+            (Ok(()), None) if origin == Origin::Stream => self.state.close(CloseReason::Local),
+            (Ok(()), None) => {}
+        }
+    }
+
+    pub(super) fn deliver_mail(&mut self, cx: &mut LoopContext) {
+        if let Some(mailbox) = self.state.extras().mailbox.clone() {
+            self.call(cx, "execute", |driver, channel| mailbox.deliver(driver, channel));
+        }
+    }
+
+    fn close_mailbox(&mut self, cx: &mut LoopContext, refusal: Refusal) {
+        self.state.extras().mailbox.iter().for_each(|mailbox| mailbox.close(refusal));
+        self.deliver_mail(cx);
+        self.state.extras().mailbox = None;
+    }
+
+    fn end_output(&mut self, cx: &mut LoopContext) {
+        self.state.extras().mailbox.iter().for_each(|mailbox| mailbox.refuse_writes());
+        self.deliver_mail(cx);
+        self.state.flags -= Flags::WANTS_SHUTDOWN;
+        self.state.flags |= Flags::OUTPUT_ENDED;
+    }
+
+    fn seal(&mut self, cx: &mut LoopContext) {
+        if let Some(reason) = self.state.extras().reason.take() {
+            if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE) {
+                self.tell(cx, "encode_last", Event::Seal(&reason));
+            }
+            self.state.close(reason);
+        }
+        self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
+        self.held.clear(&mut cx.buffers);
+        self.detach(cx, Refusal::Closed);
+    }
+
+    fn upgrade(&mut self, cx: &mut LoopContext) {
+        let Some(pipeline) = self.state.extras().upgrade.take() else { return };
+        self.retire_handler(cx, &CloseReason::Upgraded, Refusal::Upgraded);
+        let old = std::mem::replace(&mut self.driver, pipeline.driver);
+        cx.contain("dropping a handler", |_| drop(old));
+
+        let state = &mut self.state;
+        state.epoch = state.epoch.wrapping_add(1);
+        state.flags -= Flags::INPUT_CLOSED | Flags::WANTS_CLOSE_WHEN_DONE;
+        state.flags |= Flags::INACTIVE | Flags::UNDECODED;
+        state.flags.set(Flags::TELL_DRAINING, cx.draining().is_some());
+        pipeline.layers.into_iter().for_each(|layer| state.add_layer(layer, Leftover::Feed));
+    }
+}

@@ -1,0 +1,33 @@
+//! Small helpers that every folder needs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::{Error, Result};
+
+/// Implements `Debug` as the bare type name, for types that hold closures or users' values.
+macro_rules! opaque_debug {
+    ($name:ident $(<$($argument:tt),+>)? $(where $($parameters:tt)+)?) => {
+        impl $(<$($parameters)+>)? std::fmt::Debug for $name $(<$($argument),+>)? {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(stringify!($name)).finish_non_exhaustive()
+            }
+        }
+    };
+}
+pub(crate) use opaque_debug;
+
+/// Runs a user's code, and turns a panic into an error.
+#[inline]
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+        Error::Panicked(text.unwrap_or("(no message)").to_owned())
+    })
+}
+
+/// Locks despite poison: the toolkit's locks guard data that is valid between any two statements.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

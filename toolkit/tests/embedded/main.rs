@@ -1,0 +1,10 @@
+//! The pipeline's promises, checked through the public API on memory and a manual clock.
+
+mod backpressure;
+mod changes;
+mod closing;
+mod deferring;
+mod failures;
+mod probe;
+mod stages;
+mod timers;
