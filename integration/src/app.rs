@@ -36,6 +36,16 @@ pub fn run_to_end(name: &str, args: &[&str]) -> assert_cmd::assert::Assert {
     assert_cmd::Command::from_std(binary(name)).args(args).timeout(PATIENCE).assert()
 }
 
+/// A client's process, killed when the test ends.
+#[derive(Debug)]
+pub struct Running(pub std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 /// A running example server. Dropping it checks that its descriptor count is back where it began.
 #[derive(Debug)]
 pub struct App {

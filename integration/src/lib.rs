@@ -5,7 +5,7 @@ mod client;
 mod handlers;
 mod setup;
 
-pub use app::{App, binary, run_to_end};
+pub use app::{App, Running, binary, run_to_end};
 pub use client::Client;
 pub use handlers::{OnRead, echo, on_bytes, on_line};
 pub use setup::{Setup, TestServer};

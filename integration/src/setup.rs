@@ -3,7 +3,9 @@
 use std::ops::Deref;
 
 use eddyline::testing::wait_until;
-use eddyline::{Address, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline, Server, ServerBootstrap};
+use eddyline::{
+    Address, ClientBootstrap, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline, Server, ServerBootstrap,
+};
 
 use crate::Client;
 
@@ -40,6 +42,11 @@ impl Setup {
     /// A bootstrap with one loop that both accepts and serves.
     pub fn bootstrap(self) -> ServerBootstrap {
         ServerBootstrap::new().group(&self.group(1).build().unwrap())
+    }
+
+    /// A bootstrap for clients of this setup's servers.
+    pub fn client(self) -> ClientBootstrap {
+        ClientBootstrap::new()
     }
 
     /// Starts a server on one loop.

@@ -15,7 +15,11 @@ mod selector;
 
 mod event_loop;
 
+mod executor;
+
 mod pipeline;
+
+mod metrics;
 
 mod channel;
 
@@ -29,7 +33,8 @@ pub mod testing;
 
 pub use address::Address;
 pub use bootstrap::{
-    Listener, ListenerOptions, Server, ServerBootstrap, ShutdownSignal, ShutdownTrigger, SocketOptions,
+    ClientBootstrap, Listener, ListenerOptions, Reconnect, Server, ServerBootstrap, ShutdownSignal, ShutdownTrigger,
+    SocketOptions,
 };
 pub use bytes::{self, Bytes};
 pub use error::{Error, Refusal, Refused, Result};
@@ -37,9 +42,12 @@ pub use event_loop::{
     Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,
     Repeat, RoundRobin, Shutdown, ShutdownReport, Timer, TimerId,
 };
+pub use executor::{ExecutorGroup, ExecutorGroupBuilder};
+pub use metrics::{LoopMetrics, Metrics, PoolMetrics, Snapshot};
 pub use pipeline::{
-    Binary, ChannelContext, ChannelHandle, ChannelId, ChannelOptions, CloseReason, Codec, Context, Deferred, Handler,
-    Idle, In, Layer, LayerContext, Leftover, Out, Output, OwnedProtocol, PauseGuard, Payload, Pipeline,
-    PipelineBuilder, Protocol, Stack, Stage, StageContext, StageWriter, Text,
+    Binary, Blocking, BlockingContext, BlockingHandler, ChannelContext, ChannelHandle, ChannelId, ChannelOptions,
+    CloseReason, Codec, Context, Deferred, Handler, Idle, In, Job, Layer, LayerContext, Leftover, Out, Output,
+    OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol, Stack, Stage, StageContext, StageWriter,
+    Text,
 };
 pub use socket2;

@@ -31,3 +31,16 @@ pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// `memchr`, for bytes that are usually near. The library picks its vector width through three calls,
+/// which for a short line cost more than the search; SSE2 is always there, and inlines.
+#[inline(always)]
+pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(finder) = memchr::arch::x86_64::sse2::memchr::One::new(byte) {
+        let (near, far) = bytes.split_at(bytes.len().min(128));
+        let found = finder.find(near);
+        return if found.is_some() || far.is_empty() { found } else { Some(near.len() + memchr::memchr(byte, far)?) };
+    }
+    memchr::memchr(byte, bytes)
+}

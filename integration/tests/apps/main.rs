@@ -2,5 +2,7 @@
 
 mod command_line;
 mod echo;
+mod heartbeat;
 mod kernel;
 mod line;
+mod offload;

@@ -8,7 +8,7 @@ use socket2::Socket;
 
 use super::SocketOptions;
 use crate::channel::{Channel, Lease, Limits};
-use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Signals, Source, SourceId, TimerId};
+use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Signals, Source, SourceId, TimerId, Work};
 use crate::pipeline::{ChannelOptions, Ends, Pipeline};
 use crate::selector::{INHERITS_OPTIONS, accept};
 use crate::{Address, Error};
@@ -68,7 +68,7 @@ impl Acceptor {
     }
 
     fn hand_over(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) {
-        let Some(worker) = cx.contain("the chooser", |_| self.workers.next()) else { return };
+        let Some(worker) = cx.contain(Work::Chooser, |_| self.workers.next()) else { return };
         let (recipe, lease) = (self.recipe.clone(), lease.on(worker));
         let open = move |cx: &mut LoopContext| {
             if let Err(error) = recipe.open(cx, socket, peer.clone(), lease) {
@@ -76,7 +76,7 @@ impl Acceptor {
             }
         };
         if worker == cx.event_loop() {
-            cx.contain("a pipeline factory", open);
+            open(cx);
         } else {
             worker.post(open);
         }
@@ -119,13 +119,14 @@ impl Recipe {
         if !INHERITS_OPTIONS {
             self.socket_options.apply(&socket)?;
         }
-        self.socket_options.hook.as_ref().map_or(Ok(()), |hook| hook(&socket))?;
+        self.socket_options.call_hook(&socket)?;
         let local = match self.local.inet().is_some_and(|local| local.ip().is_unspecified()) {
             true => Arc::new(Address::of(&socket.local_addr()?)),
             false => self.local.clone(),
         };
-        let pipeline = (self.factory)(cx);
-        Channel::open(cx, socket, Ends { local, peer }, self.channel_options.clone(), pipeline, lease);
+        if let Some(pipeline) = cx.contain(Work::Factory, &self.factory) {
+            Channel::open(cx, socket, Ends { local, peer }, self.channel_options.clone(), pipeline, lease);
+        }
         Ok(())
     }
 }

@@ -1,16 +1,22 @@
-//! Starting and stopping servers.
+//! Starting and stopping servers and clients.
 //!
 //! - A listener accepts from the moment that it is bound, and survives running out of descriptors.
 //! - At the connection cap, new connections wait in the kernel's backlog until there is room.
 
 mod acceptor;
+mod client_bootstrap;
+mod connector;
 mod listener;
+mod lookup;
+mod reconnect;
 mod server;
 mod server_bootstrap;
 mod signal;
 mod socket_options;
 
+pub use client_bootstrap::ClientBootstrap;
 pub use listener::{Listener, ListenerOptions};
+pub use reconnect::Reconnect;
 pub use server::Server;
 pub use server_bootstrap::ServerBootstrap;
 pub use signal::{ShutdownSignal, ShutdownTrigger};

@@ -11,10 +11,12 @@ use crate::channel::Limits;
 use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown, ShutdownReport};
 use crate::pipeline::Pipeline;
 use crate::support::opaque_debug;
-use crate::{Address, Error, Result};
+use crate::{Address, Error, Metrics, Result};
 
 /// How long to wait for a boss loop to close its listener. Only a blocked one takes more than a moment.
 const CLOSE_LISTENER: Duration = Duration::from_secs(1);
+
+const POOL_GRACE: Duration = Duration::from_millis(250);
 
 /// Listeners that share their groups, a connection cap and a memory budget.
 ///
@@ -95,6 +97,11 @@ impl Server {
         self.limits.buffered_bytes()
     }
 
+    /// The server's loops and pools, to take snapshots of from any thread.
+    pub fn metrics(&self) -> Metrics {
+        self.settings.pools.clone().group(&self.bosses).group(&self.workers)
+    }
+
     /// Blocks until SIGTERM or SIGINT, then shuts down gracefully. A second signal ends the process.
     pub fn run_until_signal(self) -> Result<ShutdownReport> {
         ShutdownSignal::install()?.wait();
@@ -102,7 +109,7 @@ impl Server {
     }
 
     /// Stops accepting, then [shuts down](EventLoopGroup::shutdown) the server's groups, with whatever
-    /// else runs on them.
+    /// else runs on them, and last its pools.
     pub fn shutdown(mut self) -> ShutdownReport {
         let (began, limits) = (Instant::now(), self.settings.shutdown);
         let remaining = || Shutdown { timeout: limits.timeout.saturating_sub(began.elapsed()), ..limits };
@@ -114,6 +121,9 @@ impl Server {
             report.forced_channels += bosses.forced_channels;
             report.stuck_loops += bosses.stuck_loops;
         }
+        // An idle pool still needs a moment to drop its threads' state.
+        let pools = self.settings.pools.pools.iter();
+        report.abandoned_jobs = pools.map(|pool| pool.shutdown(remaining().timeout.max(POOL_GRACE))).sum();
         report
     }
 

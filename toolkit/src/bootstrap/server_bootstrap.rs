@@ -5,10 +5,10 @@ use std::fmt::Display;
 use rustix::process::{Resource, getrlimit};
 
 use super::{ListenerOptions, Server, SocketOptions};
-use crate::Result;
 use crate::channel::Limits;
 use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown};
 use crate::pipeline::{ChannelOptions, Pipeline};
+use crate::{ExecutorGroup, Metrics, Result};
 
 /// Describes a server and starts it.
 ///
@@ -42,6 +42,7 @@ pub struct ServerBootstrap {
     pub(super) socket_options: SocketOptions,
     pub(super) channel_options: ChannelOptions,
     pub(super) shutdown: Shutdown,
+    pub(super) pools: Metrics,
 }
 
 impl ServerBootstrap {
@@ -58,6 +59,11 @@ impl ServerBootstrap {
     /// Accepts and serves on one group.
     pub fn group(self, group: &EventLoopGroup) -> Self {
         self.groups(group, group)
+    }
+
+    /// Makes a pool part of the server: its shutdown waits for the pool's jobs, and its metrics have them.
+    pub fn executors<S>(self, executors: &ExecutorGroup<S>) -> Self {
+        Self { pools: self.pools.executors(executors), ..self }
     }
 
     /// The most channels at once, over all of the server's listeners. Further connections wait in the

@@ -21,7 +21,7 @@ pub struct SocketOptions {
     keepalive: Option<Duration>,
     send_buffer: Option<usize>,
     receive_buffer: Option<usize>,
-    pub(super) hook: Option<SocketHook>,
+    hook: Option<SocketHook>,
 }
 
 opaque_debug!(SocketOptions);
@@ -64,6 +64,10 @@ impl SocketOptions {
     /// connection.
     pub fn with(self, hook: impl Fn(&Socket) -> io::Result<()> + Send + Sync + 'static) -> Self {
         Self { hook: Some(Arc::new(hook)), ..self }
+    }
+
+    pub(super) fn call_hook(&self, socket: &Socket) -> io::Result<()> {
+        self.hook.as_ref().map_or(Ok(()), |hook| hook(socket))
     }
 
     /// Sets all but the hook.

@@ -63,6 +63,7 @@ impl<S: Socket> Channel<S> {
         let reset = state.has(Flags::ABORTED) || state.pending() > 0 || state.in_flight() > 0;
         self.timeouts.cancel(cx);
         let reason = self.endpoint.finish(cx);
+        cx.event_loop().counters().closed[reason.index()].add(1);
         self.socket.close(reason, reset);
     }
 }

@@ -44,9 +44,15 @@ impl Limits {
         }
         let one_more = |count| (count < self.max_connections).then_some(count + 1);
         match self.connections.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
-            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, charged: None }),
+            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, units: 0 }),
             Err(_) => Err("the connection limit is reached"),
         }
+    }
+
+    /// Takes a place whatever the cap.
+    pub(crate) fn lease(self: &Arc<Self>) -> Lease {
+        self.connections.fetch_add(1, Ordering::Relaxed);
+        Lease { limits: self.clone(), event_loop: None, units: 0 }
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -62,7 +68,7 @@ impl Limits {
 pub(crate) struct Lease {
     limits: Arc<Limits>,
     event_loop: Option<EventLoop>,
-    charged: Option<(std::num::NonZeroU32, SourceId)>,
+    units: u32,
 }
 
 impl Lease {
@@ -78,11 +84,16 @@ impl Lease {
     #[inline]
     pub(super) fn charge(&mut self, cx: &mut LoopContext, source: SourceId, bytes: usize) -> bool {
         let units = (bytes / UNIT).try_into().unwrap_or(u32::MAX);
-        units == self.units() || self.recharge(cx, source, units)
+        units == self.units || self.recharge(cx, source, units)
     }
 
-    fn units(&self) -> u32 {
-        self.charged.map_or(0, |(units, _)| units.get())
+    /// Must come before the drop of a lease that was ever charged.
+    pub(super) fn release(&mut self, source: SourceId) {
+        if let Some(event_loop) = self.event_loop.as_ref().filter(|_| self.units > 0) {
+            let (id, mut ledger) = (ChannelId::new(event_loop, source), lock(&self.limits.ledger));
+            ledger.remove(std::mem::take(&mut self.units), id);
+            ledger.doomed.remove(&id);
+        }
     }
 
     fn recharge(&mut self, cx: &mut LoopContext, source: SourceId, units: u32) -> bool {
@@ -91,8 +102,8 @@ impl Lease {
         if ledger.doomed.contains(&id) {
             return false;
         }
-        ledger.remove(self.units(), id);
-        self.charged = std::num::NonZeroU32::new(units).map(|units| (units, source));
+        ledger.remove(self.units, id);
+        self.units = units;
         if units > 0 {
             ledger.holders.insert((units, id), cx.event_loop().clone());
             ledger.units += units as usize;
@@ -132,11 +143,6 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if let Some(event_loop) = &self.event_loop {
             event_loop.remove_connection();
-            if let Some((units, source)) = self.charged {
-                let (id, mut ledger) = (ChannelId::new(event_loop, source), lock(&self.limits.ledger));
-                ledger.remove(units.get(), id);
-                ledger.doomed.remove(&id);
-            }
         }
         self.limits.connections.fetch_sub(1, Ordering::Relaxed);
     }

@@ -61,6 +61,7 @@ impl<S: Socket> Channel<S> {
         pipeline: Pipeline,
         lease: Lease,
     ) -> SourceId {
+        cx.event_loop().counters().opened.add(1);
         cx.add_source(|cx, id| {
             let (mut endpoint, timeouts) =
                 (Endpoint::new(id, ends, options, pipeline), Timeouts::new(cx.clock.recent()));
@@ -101,6 +102,12 @@ impl<S: Socket> Channel<S> {
     fn has_work(&self) -> bool {
         !self.endpoint.state.has(Flags::ABORTED)
             && (self.can_read() || self.endpoint.can_decode_held() || self.can_write() || !self.endpoint.is_settled())
+    }
+}
+
+impl<S> Drop for Channel<S> {
+    fn drop(&mut self) {
+        self.lease.release(self.endpoint.state.id);
     }
 }
 

@@ -43,6 +43,7 @@ impl<S: Socket> Channel<S> {
                 if len < READ_SIZE && !self.status.contains(Status::READ_TO_END) {
                     self.status -= Status::READABLE;
                 }
+                cx.event_loop().counters().bytes_read.add(len as u64);
                 self.timeouts.read(cx.clock.recent());
                 self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames);
             }

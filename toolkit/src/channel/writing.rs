@@ -35,6 +35,7 @@ impl<S: Socket> Channel<S> {
             }
         }
         if written > 0 {
+            cx.event_loop().counters().bytes_written.add(written as u64);
             self.timeouts.wrote(cx.clock.recent());
         }
         self.endpoint.written(cx, written);

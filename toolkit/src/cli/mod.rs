@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 pub use server_args::ServerArgs;
-pub use values::{address, duration, positive_duration, size};
+pub use values::{address, duration, positive_duration, size, switch};
 
 use crate::Result;
 

@@ -18,6 +18,11 @@ pub fn size(text: &str) -> Result<usize, String> {
     bytes.filter(|&bytes| bytes > 0).ok_or_else(|| "expected a size above 0, such as 65536 or 64KiB".to_owned())
 }
 
+/// For a `bool` flag, so that its environment variable may say `1`, `true`, `yes` or `on`, or the opposite.
+pub fn switch() -> clap::builder::BoolishValueParser {
+    clap::builder::BoolishValueParser::new()
+}
+
 /// An address of the form `HOST:PORT`. The name is looked up later.
 pub fn address(text: &str) -> Result<String, String> {
     match text.rsplit_once(':') {

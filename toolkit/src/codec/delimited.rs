@@ -2,6 +2,7 @@ use bytes::Bytes;
 use memchr::memmem;
 
 use super::scanner::{Ending, Scanner};
+use crate::support::find_near;
 use crate::{Binary, Codec, Error, Output, Payload, Result};
 
 /// Frames that each end with a delimiter of one or more bytes, given to the handler without it.
@@ -52,7 +53,7 @@ impl Ending for Delimiter {
     #[inline]
     fn find(&self, bytes: &[u8]) -> Option<usize> {
         match self.0[..] {
-            [byte] => memchr::memchr(byte, bytes),
+            [byte] => find_near(byte, bytes),
             _ => memmem::find(bytes, &self.0),
         }
     }

@@ -1,4 +1,5 @@
 use super::scanner::{Ending, Scanner};
+use crate::support::find_near;
 use crate::{Binary, Codec, Error, Output, Payload, Result};
 
 /// Lines of any bytes, ended by LF or CRLF, and given to the handler without the ending. A last line
@@ -53,7 +54,7 @@ impl Ending for Newline {
 
     #[inline]
     fn find(&self, bytes: &[u8]) -> Option<usize> {
-        memchr::memchr(b'\n', bytes)
+        find_near(b'\n', bytes)
     }
 
     #[inline]

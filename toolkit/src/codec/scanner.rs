@@ -22,7 +22,7 @@ pub(super) trait Ending {
 pub(super) struct Scanner {
     pub(super) max_length: usize,
     /// How much of the input is known to hold no ending, so that none is searched twice.
-    scanned: usize,
+    scanned: u32,
     /// The frame at hand is too long. That was reported, and it is being skipped.
     skipping: bool,
 }
@@ -35,7 +35,7 @@ impl Scanner {
     /// Returns the bytes to use up, and the length of the frame that they start with, if they do.
     #[inline]
     pub(super) fn scan(&mut self, input: &[u8], ending: &impl Ending) -> Result<(usize, Option<usize>)> {
-        let from = std::mem::take(&mut self.scanned);
+        let from = std::mem::take(&mut self.scanned) as usize;
         let found = ending.find(&input[from..]).map(|at| from + at);
         // The last bytes may be the start of an ending.
         let end = found.unwrap_or(input.len().saturating_sub(ending.width() - 1));
@@ -46,7 +46,7 @@ impl Scanner {
         let len = ending.frame_len(&input[..end]);
         self.check(len)?;
         if found.is_none() {
-            self.scanned = end;
+            self.scanned = end.try_into().unwrap_or(u32::MAX);
             return Ok((0, None));
         }
         Ok((end + ending.width(), Some(len)))

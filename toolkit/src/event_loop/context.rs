@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::io;
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::buffers::Buffers;
@@ -11,7 +12,9 @@ use super::log_limit::LogLimit;
 use super::shutdown::Drain;
 use super::sources::Sources;
 use super::timers::Timers;
-use super::{Clock, EventLoop, Flow, IoRatio, Signals, Source, SourceId, Time};
+use super::watchdog::Watched;
+use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Signals, Source, SourceId, Time, Work};
+use crate::Result;
 use crate::selector::Selector;
 use crate::support::{catch, opaque_debug};
 
@@ -27,6 +30,8 @@ pub struct LoopContext {
     pub(super) log_limit: LogLimit,
     pub(super) drain: Option<Drain>,
     pub(super) stopping: bool,
+    pub(super) watched: Watched,
+    pub(super) end_of_turn: Vec<Arc<dyn EndOfTurn>>,
     pub(super) turn_began: Time,
     pub(crate) clock: Clock,
     pub(crate) buffers: Buffers,
@@ -46,6 +51,8 @@ impl LoopContext {
             log_limit: LogLimit::default(),
             drain: None,
             stopping: false,
+            watched: Watched::default(),
+            end_of_turn: Vec::new(),
             turn_began: Time::default(),
             clock,
             buffers: Buffers::default(),
@@ -87,6 +94,10 @@ impl LoopContext {
         self.selector.register(fd, id.token())
     }
 
+    pub(crate) fn deregister(&mut self, fd: BorrowedFd<'_>) -> io::Result<()> {
+        self.selector.deregister(fd)
+    }
+
     /// Runs a source at the end of this turn, once however often it is woken.
     pub(crate) fn wake(&mut self, id: SourceId, signals: Signals) {
         self.sources.wake(id, signals);
@@ -96,7 +107,7 @@ impl LoopContext {
     pub(crate) fn reach<T: Any, R>(&mut self, id: SourceId, visit: impl FnOnce(&mut T, &mut Self) -> R) -> Option<R> {
         let mut source = self.sources.take(id)?;
         let part = source.reachable().and_then(<dyn Any>::downcast_mut);
-        let result = part.and_then(|part| self.contain("a callback", |cx| visit(part, cx)));
+        let result = part.and_then(|part| self.contain(Work::Toolkit, |cx| visit(part, cx)));
         self.sources.put(id, source);
         result
     }
@@ -106,7 +117,7 @@ impl LoopContext {
     pub(crate) fn run_source(&mut self, id: SourceId) {
         let Some(mut source) = self.sources.take(id) else { return };
         let signals = self.sources.take_signals(id);
-        match self.contain("a channel", |cx| source.run(cx, signals)) {
+        match self.contain(Work::Toolkit, |cx| source.run(cx, signals)) {
             Some(Flow::Idle) => self.sources.put(id, source),
             Some(Flow::Again) => {
                 self.sources.put(id, source);
@@ -114,14 +125,23 @@ impl LoopContext {
             }
             Some(Flow::Done) | None => {
                 self.sources.remove(id);
-                self.contain("dropping a channel", |_| drop(source));
+                self.contain(Work::Drop, |_| drop(source));
             }
         }
     }
 
-    /// Runs `work`. If it panics, logs that and carries on.
+    /// Runs a user's code under the watchdog's eye, and turns a panic into an error.
     #[inline]
-    pub(crate) fn contain<T>(&mut self, what: &str, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        catch(|| work(self)).map_err(|error| self.warn(format_args!("{what} {error}"))).ok()
+    pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        let before = self.show(kind);
+        let outcome = catch(|| work(self));
+        self.show(before);
+        outcome
+    }
+
+    /// The same, but a panic is only logged.
+    #[inline]
+    pub(crate) fn contain<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.watch(kind, work).map_err(|error| self.warn(format_args!("{} {error}", kind.name()))).ok()
     }
 }

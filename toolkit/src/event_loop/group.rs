@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use super::watchdog::Watchdog;
 use super::{Chooser, Clock, EventLoop, IoRatio, LoopContext, RoundRobin, Rundown, Shutdown, ShutdownReport};
 use crate::selector::Edge;
 use crate::support::{lock, opaque_debug};
@@ -38,6 +39,7 @@ struct Group {
     rundown: Arc<Rundown>,
     chooser: Box<dyn Chooser>,
     threads: Mutex<Vec<JoinHandle<()>>>,
+    watchdog: Option<Watchdog>,
 }
 
 impl EventLoopGroup {
@@ -53,6 +55,7 @@ impl EventLoopGroup {
             threads: 2 * thread::available_parallelism().map_or(1, NonZero::get),
             io_ratio: Ok(IoRatio::DEFAULT),
             chooser: Box::new(RoundRobin::default()),
+            watchdog: Some(Duration::from_millis(100)),
         }
     }
 
@@ -104,6 +107,7 @@ impl Drop for Group {
         if !lock(&self.threads).is_empty() {
             self.shutdown(Shutdown::NOW);
         }
+        self.watchdog.iter().for_each(Watchdog::stop);
     }
 }
 
@@ -114,6 +118,7 @@ pub struct EventLoopGroupBuilder {
     threads: usize,
     io_ratio: Result<IoRatio>,
     chooser: Box<dyn Chooser>,
+    watchdog: Option<Duration>,
 }
 
 opaque_debug!(EventLoopGroupBuilder);
@@ -140,9 +145,15 @@ impl EventLoopGroupBuilder {
         Self { chooser: Box::new(chooser), ..self }
     }
 
+    /// Logs a warning when one callback or task holds a loop for longer than `threshold`, naming the loop,
+    /// the handler, the callback and the peer. The default is 100 ms, and `None` turns it off.
+    pub fn watchdog(self, threshold: impl Into<Option<Duration>>) -> Self {
+        Self { watchdog: threshold.into().map(|threshold| threshold.max(Duration::from_millis(1))), ..self }
+    }
+
     /// Starts the threads.
     pub fn build(self) -> Result<EventLoopGroup> {
-        let Self { name, threads, io_ratio, chooser } = self;
+        let Self { name, threads, io_ratio, chooser, watchdog } = self;
         let io_ratio = io_ratio?;
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::misuse(format!("a group needs from 1 to {MAX_THREADS} threads, not {threads}")));
@@ -154,12 +165,15 @@ impl EventLoopGroupBuilder {
         };
         let (loops, selectors): (Vec<_>, Vec<_>) = (0..threads).map(open).collect::<Result<_>>()?;
 
+        let watchdog = watchdog.map(|threshold| Watchdog::start(&name, loops.clone(), threshold));
+        let watchdog = watchdog.transpose().map_err(failed)?;
         // If a thread fails to start, dropping the group stops those that did.
-        let group = Group { rundown: Rundown::new(loops.clone()), chooser, threads: Mutex::default() };
+        let group = Group { rundown: Rundown::new(loops.clone()), chooser, threads: Mutex::default(), watchdog };
         for (event_loop, selector) in loops.into_iter().zip(selectors) {
-            let running = group.rundown.running();
+            let (running, watchdog) = (group.rundown.running(), group.watchdog.clone());
             let thread = thread::Builder::new().name(event_loop.name().to_owned()).spawn(move || {
-                let cx = LoopContext::new(event_loop.clone(), Box::new(selector), Clock::system(), io_ratio);
+                let mut cx = LoopContext::new(event_loop.clone(), Box::new(selector), Clock::system(), io_ratio);
+                cx.watched.by = watchdog;
                 event_loop.enter(|| cx.run());
                 drop((event_loop, running));
             });

@@ -5,7 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use super::counters::Counters;
 use super::queue::TaskQueue;
+use super::watchdog::Pulse;
 use super::{LoopContext, Promise};
 use crate::selector::Waker;
 use crate::support::catch;
@@ -36,6 +38,8 @@ pub(super) struct Shared {
     index: usize,
     pub(super) queue: TaskQueue,
     connections: AtomicUsize,
+    counters: Counters,
+    pub(super) pulse: Pulse,
 }
 
 impl EventLoop {
@@ -43,7 +47,15 @@ impl EventLoop {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let (queue, connections) = (TaskQueue::new(waker), AtomicUsize::new(0));
-        Self(Arc::new(Shared { id, name, index, queue, connections }))
+        Self(Arc::new(Shared {
+            id,
+            name,
+            index,
+            queue,
+            connections,
+            counters: Counters::default(),
+            pulse: Pulse::default(),
+        }))
     }
 
     /// The loop whose thread this is, if any.
@@ -100,6 +112,19 @@ impl EventLoop {
     /// Unique in the process.
     pub(crate) fn id(&self) -> u64 {
         self.0.id
+    }
+
+    #[inline]
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.0.counters
+    }
+
+    pub(crate) fn pulse(&self) -> &Pulse {
+        &self.0.pulse
+    }
+
+    pub(crate) fn queued_tasks(&self) -> usize {
+        self.0.queue.admitted()
     }
 
     pub(crate) fn add_connection(&self) {

@@ -9,6 +9,7 @@ mod buffers;
 mod chooser;
 mod clock;
 mod context;
+mod counters;
 mod group;
 mod handle;
 mod local;
@@ -21,6 +22,7 @@ mod sleep;
 mod sources;
 mod timers;
 mod turn;
+mod watchdog;
 
 /// The atomics of [`sleep`]. The model check compiles that same file against loom's.
 use std::sync::atomic;
@@ -39,4 +41,5 @@ pub(crate) use shutdown::Rundown;
 pub use shutdown::{Shutdown, ShutdownReport};
 pub(crate) use sources::{Flow, Signals, Source, SourceId};
 pub use timers::TimerId;
-pub(crate) use turn::IoRatio;
+pub(crate) use turn::{EndOfTurn, IoRatio};
+pub(crate) use watchdog::Work;

@@ -27,10 +27,11 @@ struct Shared<T> {
 
 struct State<T> {
     result: Option<Result<T>>,
-    waiter: Option<Waiter>,
+    waiter: Option<Waiter<T>>,
 }
 
-enum Waiter {
+enum Waiter<T> {
+    Call(Box<dyn FnOnce(Result<T>) + Send>),
     Thread,
     Task(task::Waker),
 }
@@ -46,6 +47,14 @@ impl<T> Promise<T> {
         let (completer, promise) = Self::new();
         completer.complete(result);
         promise
+    }
+
+    /// Calls `then` with the result, on whichever thread has it first.
+    pub(crate) fn then(self, then: impl FnOnce(Result<T>) + Send + 'static) {
+        let mut state = lock(&self.0.state);
+        let Some(result) = state.result.take() else { return state.waiter = Some(Waiter::Call(Box::new(then))) };
+        drop(state);
+        then(result);
     }
 
     /// Blocks until the result is there. On a loop's thread this is an error, since it would stall
@@ -80,22 +89,27 @@ impl<T> Completer<T> {
         self.set(result);
     }
 
-    /// Whether the promise still exists.
+    /// Whether anyone can still see the result.
     pub(crate) fn is_awaited(&self) -> bool {
-        self.0.as_ref().is_some_and(|shared| Arc::strong_count(shared) > 1)
+        self.0.as_ref().is_some_and(|shared| {
+            Arc::strong_count(shared) > 1 || matches!(lock(&shared.state).waiter, Some(Waiter::Call(_)))
+        })
     }
 
     fn set(&mut self, result: Result<T>) {
         let Some(shared) = self.0.take() else { return };
-        let waiter = {
-            let mut state = lock(&shared.state);
-            state.result = Some(result);
-            state.waiter.take()
-        };
+        let mut state = lock(&shared.state);
+        let waiter = state.waiter.take();
+        if let Some(Waiter::Call(then)) = waiter {
+            drop(state);
+            return then(result);
+        }
+        state.result = Some(result);
+        drop(state);
         match waiter {
             Some(Waiter::Thread) => shared.completed.notify_one(),
             Some(Waiter::Task(waker)) => waker.wake(),
-            None => {}
+            _ => {}
         }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, thread};
 
-use super::{EventLoop, LoopContext, Signals, Time};
+use super::{EventLoop, LoopContext, Signals, Time, Work};
 use crate::support::{catch, lock};
 
 /// How long a graceful shutdown may take.
@@ -37,6 +37,8 @@ pub struct ShutdownReport {
     pub forced_channels: usize,
     /// Loops that were left behind, blocked in a callback.
     pub stuck_loops: usize,
+    /// Jobs that were still queued or running on the server's pools.
+    pub abandoned_jobs: usize,
 }
 
 impl ShutdownReport {
@@ -48,7 +50,8 @@ impl ShutdownReport {
 
 impl fmt::Display for ShutdownReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} channels forced, {} loops stuck", self.forced_channels, self.stuck_loops)
+        let Self { forced_channels, stuck_loops, abandoned_jobs } = self;
+        write!(f, "{forced_channels} channels forced, {stuck_loops} loops stuck, {abandoned_jobs} jobs abandoned")
     }
 }
 
@@ -91,7 +94,7 @@ impl Rundown {
     pub(super) fn wait(&self, timeout: Duration) -> ShutdownReport {
         let waited = self.ended.wait_timeout_while(lock(&self.running), timeout, |running| *running > 0);
         let stuck_loops = *waited.unwrap_or_else(PoisonError::into_inner).0;
-        ShutdownReport { forced_channels: self.forced_channels.load(Ordering::Relaxed), stuck_loops }
+        ShutdownReport { forced_channels: self.forced_channels.load(Ordering::Relaxed), stuck_loops, abandoned_jobs: 0 }
     }
 }
 
@@ -148,6 +151,7 @@ impl LoopContext {
         }
         self.stop();
         // Users' timers and state are dropped here, and the panic hook has reported any panic.
+        self.show(Work::Asleep);
         let _ = catch(|| drop(self));
     }
 
@@ -162,6 +166,7 @@ impl LoopContext {
             }
         }
         self.terminate_sources();
+        self.end_turn();
     }
 
     fn terminate_sources(&mut self) {

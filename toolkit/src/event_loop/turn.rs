@@ -1,9 +1,10 @@
 //! One turn of a loop: select, process I/O, run timers and tasks, then flush what those wrote.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::timers::Action;
-use super::{LoopContext, Signals, Time};
+use super::{LoopContext, Signals, Time, Work};
 use crate::selector::Wait;
 use crate::{Error, Result};
 
@@ -37,9 +38,16 @@ impl IoRatio {
     }
 }
 
+/// Something that is cheaper done once for all that a turn has asked of it.
+pub(crate) trait EndOfTurn {
+    fn end_of_turn(&self);
+}
+
 impl LoopContext {
     pub(crate) fn turn(&mut self) -> std::io::Result<()> {
+        self.show(Work::Asleep);
         self.select()?;
+        self.show_awake();
         let began = self.clock.read();
         self.turn_began = began;
         self.sources.batch_unfinished();
@@ -50,17 +58,38 @@ impl LoopContext {
         // the next select, so input that arrived meanwhile is seen before anyone is called idle.
         self.run_tasks(began, self.io_ratio.task_time(io_ended - began));
 
+        let task_time = self.clock.recent() - io_ended;
         if self.sources.has_woken() {
             self.sources.batch_woken();
             self.run_batch();
+            self.clock.read();
         }
+        self.end_turn();
+
+        let counters = self.event_loop.counters();
+        counters.io_nanos.add((self.clock.recent() - began - task_time).as_nanos() as u64);
+        counters.task_nanos.add(task_time.as_nanos() as u64);
+        counters.timers.set(self.timers.len() as u64);
         self.check_drained();
         Ok(())
+    }
+
+    /// Calls `hook` when this turn ends, once however often it is asked for.
+    #[inline]
+    pub(crate) fn at_end_of_turn(&mut self, hook: &Arc<impl EndOfTurn + 'static>) {
+        if !self.end_of_turn.iter().any(|known| std::ptr::addr_eq(Arc::as_ptr(known), Arc::as_ptr(hook))) {
+            self.end_of_turn.push(hook.clone());
+        }
+    }
+
+    pub(super) fn end_turn(&mut self) {
+        self.end_of_turn.drain(..).for_each(|hook| hook.end_of_turn());
     }
 
     /// Whether a turn would do anything without a new event.
     pub(crate) fn has_work(&mut self) -> bool {
         self.sources.has_work()
+            || !self.end_of_turn.is_empty()
             || !self.event_loop.0.queue.is_empty()
             || self.next_deadline().is_some_and(|deadline| deadline <= self.clock.recent())
     }
@@ -96,19 +125,26 @@ impl LoopContext {
             None => (Time::NEVER, self.event_loop.0.queue.admitted(), self.timers.len()),
         };
         // A manual clock never runs out, so a count ends the phase as well.
+        let mut unclocked = false;
         for round in 0..most_tasks.max(most_timers).min(1 << 20) {
             let fired = round < most_timers && self.fire_timer(due);
             let ran = round < most_tasks && self.run_task();
-            let check = round < TASKS_PER_CLOCK_READ || round % TASKS_PER_CLOCK_READ == 0;
-            if !(fired || ran) || (check && self.clock.read() >= until) {
+            if !(fired || ran) {
                 break;
             }
+            unclocked = round >= TASKS_PER_CLOCK_READ && round % TASKS_PER_CLOCK_READ != 0;
+            if !unclocked && self.clock.read() >= until {
+                break;
+            }
+        }
+        if unclocked {
+            self.clock.read();
         }
     }
 
     pub(super) fn run_task(&mut self) -> bool {
         let Some(task) = self.event_loop.0.queue.pop() else { return false };
-        self.contain("a task", task);
+        self.contain(Work::Task, task);
         true
     }
 
@@ -122,7 +158,7 @@ impl LoopContext {
             Action::Call(mut callback) => {
                 let run =
                     move |cx: &mut Self| callback(cx, id, deadline).map(|next| cx.timers.repeat(id, next, callback));
-                self.contain("a timer", run).flatten()
+                self.contain(Work::LoopTimer, run).flatten()
             }
             Action::Running => None,
         };

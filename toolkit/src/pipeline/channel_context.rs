@@ -71,7 +71,7 @@ impl ChannelContext<'_> {
     /// should stop here and go on in [`writable`](super::Handler::writable).
     #[inline]
     pub fn is_writable(&self) -> bool {
-        self.state.is_writable()
+        !self.state.is_congested() && !self.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED)
     }
 
     /// The bytes that have been written and have yet to reach the kernel.
@@ -154,7 +154,7 @@ impl ChannelContext<'_> {
             Err(error) => {
                 drop(undo);
                 self.state.flags |= Flags::WRITE_FAILED;
-                self.state.fail(error, Origin::Event);
+                self.state.fail(error, Origin::Write);
             }
         }
     }

@@ -41,18 +41,36 @@ impl CloseReason {
 
     /// The variant's name in snake case, such as `peer_closed`.
     pub fn name(&self) -> &'static str {
+        Self::NAMES[self.index()]
+    }
+
+    pub(crate) const NAMES: [&str; 11] = [
+        "local",
+        "peer_closed",
+        "idle",
+        "shutdown",
+        "upgraded",
+        "error",
+        "aborted",
+        "broken",
+        "stalled",
+        "over_budget",
+        "forced",
+    ];
+
+    pub(crate) fn index(&self) -> usize {
         match self {
-            Self::Local => "local",
-            Self::PeerClosed => "peer_closed",
-            Self::Idle => "idle",
-            Self::Shutdown => "shutdown",
-            Self::Upgraded => "upgraded",
-            Self::Error(_) => "error",
-            Self::Aborted => "aborted",
-            Self::Broken(_) => "broken",
-            Self::Stalled => "stalled",
-            Self::OverBudget => "over_budget",
-            Self::Forced => "forced",
+            Self::Local => 0,
+            Self::PeerClosed => 1,
+            Self::Idle => 2,
+            Self::Shutdown => 3,
+            Self::Upgraded => 4,
+            Self::Error(_) => 5,
+            Self::Aborted => 6,
+            Self::Broken(_) => 7,
+            Self::Stalled => 8,
+            Self::OverBudget => 9,
+            Self::Forced => 10,
         }
     }
 }

@@ -3,12 +3,11 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::driver::Driver;
 use super::remote::Remote;
 use super::{ChannelContext, Context, Endpoint, Flags, Handler};
-use crate::event_loop::LoopContext;
+use crate::event_loop::{LoopContext, Promise, Work};
 use crate::support::opaque_debug;
 use crate::{Error, Result};
 
@@ -20,7 +19,7 @@ pub(super) type Continuation = Box<dyn FnOnce(&mut dyn Driver, &mut ChannelConte
 /// If it is dropped instead, by a panic for one, the channel gets [`Error::Abandoned`].
 #[must_use = "dropping the token completes it with an error"]
 pub struct Deferred<T: Send + 'static> {
-    remote: Arc<Remote>,
+    pub(super) remote: Arc<Remote>,
     /// Its continuation's slot, until it is completed.
     slot: Option<usize>,
     value: PhantomData<fn(T)>,
@@ -46,6 +45,16 @@ impl<H: Handler> Context<'_, H> {
         let slot = (!self.state.has(Flags::RETIRING)).then(|| self.state.extras().in_flight.insert(continuation));
         Deferred { remote: self.remote().clone(), slot, value: PhantomData }
     }
+
+    /// [Defers](Self::defer) until `promise` completes: a connection, or a task on another loop.
+    pub fn when<T: Send + 'static>(
+        &mut self,
+        promise: Promise<T>,
+        then: impl FnOnce(&mut H, &mut Context<H>, Result<T>) -> Result + 'static,
+    ) {
+        let token = self.defer(then);
+        promise.then(|outcome| token.finish(outcome));
+    }
 }
 
 impl<T: Send + 'static> Deferred<T> {
@@ -61,13 +70,13 @@ impl<T: Send + 'static> Deferred<T> {
 
     /// Whether the channel has gone, so that nobody will see the result.
     pub fn is_closed(&self) -> bool {
-        self.remote.closed.load(Ordering::Acquire)
+        self.remote.is_closed()
     }
 
     /// Whether the peer has sent its FIN, or the channel has gone. TCP does not tell a client that has
     /// left from one that has only finished sending, so the protocol must.
     pub fn is_input_closed(&self) -> bool {
-        self.remote.hung_up.load(Ordering::Acquire) || self.is_closed()
+        self.remote.is_input_closed()
     }
 
     fn send(&mut self, outcome: Result<T>) {
@@ -89,7 +98,7 @@ impl Endpoint {
         // What the work wrote through a handle comes before what its continuation writes.
         self.deliver_mail(cx);
         if let Some(continuation) = self.state.extras().in_flight.try_remove(slot) {
-            self.call(cx, "a continuation", |driver, channel| continuation(driver, channel, outcome));
+            self.call(cx, Work::Continuation, |driver, channel| continuation(driver, channel, outcome));
         }
         self.state.count_replies(before);
         if self.state.in_flight() == 0 {

@@ -52,12 +52,18 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
 
     #[inline]
     fn next_frame(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], last: bool) -> Result<usize> {
-        self.stack.next_frame(channel, input, last, |sink, channel, message| {
-            let ctx = &mut Context { channel: channel.reborrow(), sink, locate: Self::LOCATE };
-            if let Err(error) = self.handler.read(ctx, message) {
-                channel.state.fail(error, Origin::Message);
-            }
-        })
+        self.stack.next_frame(
+            channel,
+            input,
+            last,
+            #[inline(always)]
+            |sink, channel, message| {
+                let ctx = &mut Context { channel: channel.reborrow(), sink, locate: Self::LOCATE };
+                if let Err(error) = self.handler.read(ctx, message) {
+                    channel.state.fail(error, Origin::Message);
+                }
+            },
+        )
     }
 
     /// The codec wants more than `input`. Returns how much of it is dealt with all the same.

@@ -12,8 +12,7 @@ use super::target::Locate;
 use super::{
     ChannelContext, ChannelOptions, CloseReason, Context, Ends, Flags, Handler, Idle, Leftover, Output, Pipeline,
 };
-use crate::event_loop::{LoopContext, Signals, SourceId};
-use crate::support::catch;
+use crate::event_loop::{LoopContext, Signals, SourceId, Work};
 use crate::{Error, Refusal, Result};
 
 pub(crate) struct Endpoint {
@@ -46,20 +45,27 @@ impl Endpoint {
     pub(super) fn call(
         &mut self,
         cx: &mut LoopContext,
-        name: &'static str,
+        kind: Work,
         callback: impl FnOnce(&mut dyn Driver, &mut ChannelContext<'_>) -> Result,
     ) {
         if self.state.has(Flags::SEALED | Flags::ABORTED) {
             return;
         }
-        match catch(|| callback(&mut *self.driver, &mut ChannelContext { state: &mut self.state, cx })) {
+        self.show(cx);
+        match cx.watch(kind, |cx| callback(&mut *self.driver, &mut ChannelContext { state: &mut self.state, cx })) {
             Ok(result) => self.state.report(result),
-            Err(panic) => self.break_down(cx, name, panic),
+            Err(panic) => self.break_down(cx, kind, panic),
         }
     }
 
-    pub(super) fn tell(&mut self, cx: &mut LoopContext, name: &'static str, event: Event<'_>) {
-        self.call(cx, name, |driver, channel| driver.event(channel, event));
+    /// Tells the watchdog whose callbacks come next.
+    #[inline]
+    pub(super) fn show(&self, cx: &mut LoopContext) {
+        cx.show_channel(self.state.id, || (self.driver.handler_name(), self.state.ends.peer.clone()));
+    }
+
+    pub(super) fn tell(&mut self, cx: &mut LoopContext, kind: Work, event: Event<'_>) {
+        self.call(cx, kind, |driver, channel| driver.event(channel, event));
     }
 
     /// Runs `callback` with the handler, if that is an `H`.
@@ -69,12 +75,12 @@ impl Endpoint {
         callback: impl FnOnce(&mut H, &mut Context<H>) -> Result,
     ) {
         if let Ok(locate) = self.driver.locate().downcast::<Locate<H>>() {
-            self.call(cx, "execute", |driver, channel| locate.run(driver, channel, callback));
+            self.call(cx, Work::Mail, |driver, channel| locate.run(driver, channel, callback));
         }
     }
 
     pub(crate) fn idle(&mut self, cx: &mut LoopContext, idle: Idle) {
-        self.tell(cx, "idle", Event::Stage(StageEvent::Idle(idle)));
+        self.tell(cx, Work::Idle, Event::Stage(StageEvent::Idle(idle)));
     }
 
     /// The peer's FIN has arrived.
@@ -87,8 +93,8 @@ impl Endpoint {
 
     /// Closes without trusting the pipeline any further. What was written is still sent.
     #[cold]
-    pub(super) fn break_down(&mut self, cx: &mut LoopContext, place: &str, error: Error) {
-        self.close_for(cx, place, error);
+    pub(super) fn break_down(&mut self, cx: &mut LoopContext, kind: Work, error: Error) {
+        self.close_for(cx, kind.name(), error);
         self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
         self.detach(cx, Refusal::Closed);
     }
@@ -109,7 +115,7 @@ impl Endpoint {
             remote.closed.store(true, Ordering::Release);
         }
         // These hold users' values, whose `Drop` may panic.
-        cx.contain("dropping a channel's work", |cx| {
+        cx.contain(Work::Drop, |cx| {
             if let Some(mailbox) = extras.mailbox.take() {
                 mailbox.close(refusal);
                 mailbox.discard();
@@ -128,8 +134,9 @@ impl Endpoint {
         self.detach(cx, refusal);
         if !self.state.has(Flags::INACTIVE) {
             self.state.flags |= Flags::RETIRING;
+            self.show(cx);
             let (driver, state) = (&mut self.driver, &mut self.state);
-            cx.contain("closed", |cx| driver.event(&mut ChannelContext { state, cx }, Event::Closed(reason)));
+            cx.contain(Work::Closed, |cx| driver.event(&mut ChannelContext { state, cx }, Event::Closed(reason)));
             self.state.flags -= Flags::RETIRING;
             self.detach(cx, refusal);
         }
@@ -142,6 +149,10 @@ impl Endpoint {
         log::debug!("{} closed: {}", self.state.ends.peer, reason.to_string().escape_debug());
         self.retire_handler(cx, &reason, Refusal::Closed);
         self.held.clear(&mut cx.buffers);
+        if let Some(mut observer) = self.state.extras().observer.take() {
+            let why = Error::other(format!("the connection to {} ended ({reason})", self.state.ends.peer));
+            cx.contain(Work::Task, |cx| observer.ended(cx, why));
+        }
         reason
     }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::mailbox::Mailbox;
 use super::{ChannelContext, ChannelId, CloseReason, Context, Flags, Handler, Out};
 use crate::event_loop::{EventLoop, Promise};
+use crate::executor::while_blocked;
 use crate::{Refusal, Refused, Result};
 
 /// Reaches a channel from any thread. Get one with [`Context::handle`].
@@ -51,15 +52,16 @@ impl<H: Handler> ChannelHandle<H> {
         &self,
         message: impl Into<Out<'static, H::Protocol>>,
     ) -> Result<(), Refused<Out<'static, H::Protocol>>> {
-        self.0.write(message.into(), true)
+        self.0.write(message.into(), false)
     }
 
     /// Queues `message`, and blocks while there is no room. Waiting on a loop's thread is an error.
+    /// A job that waits here gives up its place in its pool, so slow peers cannot occupy the pool.
     pub fn write_blocking(&self, message: impl Into<Out<'static, H::Protocol>>) -> Result {
         let mut message = message.into();
         while let Some(refused) = retry(self.write(message))? {
             message = refused;
-            self.room().wait()?;
+            while_blocked(|| self.room().wait())?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use super::driver::{Decoded, Event};
 use super::{Endpoint, Flags};
-use crate::event_loop::LoopContext;
+use crate::event_loop::{LoopContext, Work};
 
 impl Endpoint {
     /// Whether the socket should be read.
@@ -76,14 +76,14 @@ impl Endpoint {
     fn decode(&mut self, cx: &mut LoopContext, input: &mut [u8], frames: &mut usize) -> usize {
         let (before, mut decoded) = (self.state.pending(), Decoded { used: input.len(), starved: true });
         if !input.is_empty() {
-            self.call(cx, "read", |driver, channel| {
+            self.call(cx, Work::Read, |driver, channel| {
                 decoded = driver.decode(channel, input, frames);
                 Ok(())
             });
         }
         self.state.flags.set(Flags::UNDECODED, !decoded.starved && decoded.used < input.len());
         if decoded.used > 0 {
-            self.tell(cx, "read_complete", Event::ReadComplete);
+            self.tell(cx, Work::ReadComplete, Event::ReadComplete);
         }
         self.state.count_replies(before);
         if self.state.in_flight() == 0 {

@@ -7,8 +7,7 @@ use std::mem;
 
 use super::state::ChannelState;
 use super::{ChannelContext, Endpoint, Flags, Layer, LayerContext, Leftover, Output};
-use crate::event_loop::{LoopContext, Time};
-use crate::support::catch;
+use crate::event_loop::{LoopContext, Time, Work};
 use crate::{Error, Result};
 
 /// A layer is given this much at a time, and nothing while this much of its output waits.
@@ -134,8 +133,14 @@ impl Running<'_> {
         };
         let Slot { layer, below, wake_at, refusing, .. } = &mut self.slots[index];
         *refusing = false;
-        let ctx = &mut LayerContext { channel: self.channel.reborrow(), inbound, outbound: below, wake_at };
-        catch(|| call(&mut **layer, ctx)).flatten().map_err(|error| (index, error))
+        let ChannelContext { state, cx } = self.channel.reborrow();
+        let outcome = cx.watch(Work::Layer, |cx| {
+            call(
+                &mut **layer,
+                &mut LayerContext { channel: ChannelContext { state, cx }, inbound, outbound: below, wake_at },
+            )
+        });
+        outcome.flatten().map_err(|error| (index, error))
     }
 
     /// The output that the layer at `index` draws from.
@@ -259,6 +264,7 @@ impl Endpoint {
 
     /// `expected` is about how many bytes will come out at the top.
     fn run_layers(&mut self, cx: &mut LoopContext, expected: usize, work: impl FnOnce(&mut Running<'_>) -> Outcome) {
+        self.show(cx);
         let mut slots = mem::take(&mut self.state.extras().layers.slots);
         let held = self.held.grow(expected, &mut cx.buffers);
         let before = held.len();
@@ -281,7 +287,7 @@ impl Endpoint {
                 (slot.finished, slot.failed, slot.wake_at) = (true, true, Time::NEVER);
             }
             self.state.output = Output::default();
-            self.break_down(cx, "a layer", error);
+            self.break_down(cx, Work::Layer, error);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The bounded queue through which other threads, and other channels, reach a channel.
 
 use std::any::Any;
+use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
@@ -30,10 +31,12 @@ pub(super) struct Mailbox<H: Handler> {
     pub(super) remote: Arc<Remote>,
     locate: Locate<H>,
     inner: Mutex<Inner<H>>,
-    /// These two change only under the lock, and are read without it.
+    /// These three change only under the lock, and are read without it.
     bytes: AtomicUsize,
     /// The loop has been told that there is mail.
     due: AtomicBool,
+    /// A job is at work whose replies the loop will fetch by itself.
+    corked: AtomicBool,
 }
 
 struct Inner<H: Handler> {
@@ -70,9 +73,8 @@ impl Waiters {
 impl<H: Handler> Mailbox<H> {
     /// The channel's mailbox, made on first use.
     pub(super) fn of(ctx: &mut Context<H>) -> Arc<Self> {
-        let existing = ctx.state.extras().mailbox.clone();
-        if let Some(mailbox) = existing.and_then(|mailbox| mailbox.into_any().downcast::<Arc<Self>>().ok()) {
-            return *mailbox;
+        if let Some(mailbox) = ctx.state.extras().mailbox.as_ref().and_then(|mailbox| mailbox.as_any().downcast_ref()) {
+            return Arc::clone(mailbox);
         }
         let inner = Inner {
             letters: Vec::new(),
@@ -82,24 +84,47 @@ impl<H: Handler> Mailbox<H> {
             throttled: Vec::new(),
         };
         let (remote, locate) = (ctx.remote().clone(), ctx.locate);
-        let mailbox = Arc::new(Self { remote, locate, inner: Mutex::new(inner), bytes: 0.into(), due: false.into() });
-        ctx.state.extras().mailbox = Some(mailbox.clone());
+        let mailbox = Arc::new(Self {
+            remote,
+            locate,
+            inner: Mutex::new(inner),
+            bytes: 0.into(),
+            due: false.into(),
+            corked: false.into(),
+        });
+        ctx.state.extras().mailbox = Some(Rc::new(mailbox.clone()));
         mailbox
     }
 
     pub(super) fn is_full(&self) -> bool {
-        self.bytes() >= CAPACITY
+        self.bytes.load(Ordering::Relaxed) >= CAPACITY
+    }
+
+    pub(super) fn is_corked(&self) -> bool {
+        self.corked.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn cork(&self) {
+        let _inner = lock(&self.inner);
+        self.corked.store(true, Ordering::Relaxed);
+    }
+
+    /// For the channel's own loop, which then finds any mail due. Returns whether it was corked.
+    pub(super) fn uncork(&self) -> bool {
+        let inner = lock(&self.inner);
+        self.due.store(!inner.letters.is_empty(), Ordering::Release);
+        self.corked.swap(false, Ordering::Relaxed)
     }
 
     pub(super) fn refusal(&self) -> Option<Refusal> {
         lock(&self.inner).refusal
     }
 
-    /// Posts a message. Unless `wake` is set, the loop hears of it only once the mailbox is full.
+    /// Posts a message. If it is `quiet` and the mailbox is corked, the loop hears of it only once that is full.
     pub(super) fn write(
         &self,
         message: Out<'static, H::Protocol>,
-        wake: bool,
+        quiet: bool,
     ) -> Result<(), Refused<Out<'static, H::Protocol>>> {
         let size = H::Protocol::size(&message);
         let inner = lock(&self.inner);
@@ -107,7 +132,7 @@ impl<H: Handler> Mailbox<H> {
         if let Some(reason) = inner.refusal.or(ended).or(self.is_full().then_some(Refusal::Full)) {
             return Err(Refused { reason, value: message });
         }
-        self.push(inner, Letter::Write(message), size, wake);
+        self.push(inner, Letter::Write(message), size, !(quiet && self.is_corked()));
         Ok(())
     }
 
@@ -144,11 +169,12 @@ impl<H: Handler> Mailbox<H> {
 
     fn push(&self, mut inner: MutexGuard<'_, Inner<H>>, letter: Letter<H>, size: usize, wake: bool) {
         inner.letters.push(letter);
-        self.bytes.store(self.bytes().saturating_add(size).saturating_add(LETTER_SIZE), Ordering::Relaxed);
+        let bytes = self.bytes.load(Ordering::Relaxed).saturating_add(size).saturating_add(LETTER_SIZE);
+        self.bytes.store(bytes, Ordering::Relaxed);
         if self.is_full() && inner.waiters.paused.is_empty() {
             inner.waiters.paused = inner.throttled.iter().filter_map(|other| Some(other.upgrade()?.pause())).collect();
         }
-        if (wake || self.is_full()) && !self.is_due() {
+        if (wake || self.is_full()) && !self.due.load(Ordering::Relaxed) {
             self.due.store(true, Ordering::Release);
             drop(inner);
             self.remote.wake();
@@ -193,11 +219,10 @@ pub(super) trait AnyMailbox {
     fn discard(&self);
     fn refuse_writes(&self);
     fn close(&self, refusal: Refusal);
-    /// A boxed `Arc<Self>`. An `Arc<dyn Any>` could be downcast only if every message were `Send`.
-    fn into_any(self: Arc<Self>) -> Box<dyn Any>;
+    fn as_any(&self) -> &dyn Any;
 }
 
-impl<H: Handler> AnyMailbox for Mailbox<H> {
+impl<H: Handler> AnyMailbox for Arc<Mailbox<H>> {
     fn bytes(&self) -> usize {
         self.bytes.load(Ordering::Relaxed)
     }
@@ -233,7 +258,7 @@ impl<H: Handler> AnyMailbox for Mailbox<H> {
         lock(&self.inner).refusal.get_or_insert(refusal);
     }
 
-    fn into_any(self: Arc<Self>) -> Box<dyn Any> {
-        Box::new(self)
+    fn as_any(&self) -> &dyn Any {
+        self
     }
 }

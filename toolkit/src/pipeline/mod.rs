@@ -7,6 +7,7 @@
 //! - A handler that got `active` gets `closed` exactly once.
 //! - An unhandled error or a panic closes that channel only.
 
+mod blocking;
 mod builder;
 mod channel_context;
 mod close_reason;
@@ -22,6 +23,8 @@ mod inbound;
 mod layer;
 mod layers;
 mod mailbox;
+mod observer;
+mod offload;
 mod options;
 mod output;
 mod payload;
@@ -33,6 +36,7 @@ mod state;
 mod steps;
 mod target;
 
+pub use blocking::{Blocking, BlockingContext, BlockingHandler};
 pub use builder::{Pipeline, PipelineBuilder};
 pub use channel_context::{ChannelContext, ChannelId};
 pub use close_reason::CloseReason;
@@ -43,6 +47,8 @@ pub(crate) use endpoint::Endpoint;
 pub use handle::ChannelHandle;
 pub use handler::{Handler, Idle};
 pub use layer::{Layer, LayerContext, Leftover};
+pub(crate) use observer::Observer;
+pub use offload::Job;
 pub use options::ChannelOptions;
 pub use output::Output;
 pub use payload::Payload;

@@ -29,6 +29,14 @@ impl Remote {
         self.pauses.load(Ordering::Acquire) > 0
     }
 
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(Ordering::Acquire)
+    }
+
+    pub(super) fn is_input_closed(&self) -> bool {
+        self.hung_up.load(Ordering::Acquire) || self.is_closed()
+    }
+
     pub(super) fn pause(self: &Arc<Self>) -> PauseGuard {
         self.pauses.fetch_add(1, Ordering::AcqRel);
         PauseGuard(self.clone())
@@ -53,6 +61,12 @@ impl Remote {
 #[derive(Debug)]
 #[must_use = "the channel resumes when this is dropped"]
 pub struct PauseGuard(Arc<Remote>);
+
+impl PauseGuard {
+    pub(super) fn is_closed(&self) -> bool {
+        self.0.is_closed()
+    }
+}
 
 impl Drop for PauseGuard {
     fn drop(&mut self) {

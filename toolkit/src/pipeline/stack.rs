@@ -162,15 +162,21 @@ impl<L: Stack, S: Stage<Lower = L::Protocol>> Stack for Staged<L, S> {
         emit: impl FnOnce(&mut dyn Sink<S::Upper>, &mut ChannelContext<'_>, In<'_, S::Upper>),
     ) -> Result<usize> {
         let Self { lower, stage } = self;
-        lower.next_frame(channel, input, last, |sink, channel, message| {
-            let (depth, frame) = (Self::DEPTH, PhantomData);
-            let ctx = &mut StageContext { channel: channel.reborrow(), sink, depth, reading: true, frame };
-            match stage.read(ctx, message) {
-                Ok(Some(message)) => emit(&mut Through { lower: sink, stage }, channel, message),
-                Ok(None) => {}
-                Err(error) => channel.state.fail(error, Origin::Message),
-            }
-        })
+        lower.next_frame(
+            channel,
+            input,
+            last,
+            #[inline(always)]
+            |sink, channel, message| {
+                let (depth, frame) = (Self::DEPTH, PhantomData);
+                let ctx = &mut StageContext { channel: channel.reborrow(), sink, depth, reading: true, frame };
+                match stage.read(ctx, message) {
+                    Ok(Some(message)) => emit(&mut Through { lower: sink, stage }, channel, message),
+                    Ok(None) => {}
+                    Err(error) => channel.state.fail(error, Origin::Message),
+                }
+            },
+        )
     }
 
     fn event(&mut self, channel: &mut ChannelContext<'_>, event: StageEvent) -> Option<StageEvent> {

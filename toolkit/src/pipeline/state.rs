@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use slab::Slab;
@@ -10,6 +11,7 @@ use slab::Slab;
 use super::defer::Continuation;
 use super::layers::Layers;
 use super::mailbox::AnyMailbox;
+use super::observer::AnyObserver;
 use super::remote::Remote;
 use super::{ChannelOptions, CloseReason, Output, Pipeline};
 use crate::event_loop::{SourceId, TimerId};
@@ -86,8 +88,9 @@ pub(super) struct Extras {
     pub(super) parked: Vec<(usize, Box<dyn Any>)>,
     pub(super) timers: BTreeSet<TimerId>,
     pub(super) remote: Option<Arc<Remote>>,
-    pub(super) mailbox: Option<Arc<dyn AnyMailbox>>,
+    pub(super) mailbox: Option<Rc<dyn AnyMailbox>>,
     pub(super) layers: Layers,
+    pub(super) observer: Option<Box<dyn AnyObserver>>,
 }
 
 /// An error that the handler has yet to see.
@@ -98,8 +101,10 @@ pub(super) struct Failure {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
-    /// A callback or a write.
+    /// A callback.
     Event,
+    /// A message that could not be encoded.
+    Write,
     /// One message. The error waits behind the replies to earlier ones.
     Message,
     /// The same, and the codec has lost its place.
@@ -130,9 +135,10 @@ impl ChannelState {
         self.output.len() + self.extras.as_ref().map_or(0, |extras| extras.layers.pending)
     }
 
+    /// Whether a `writable` callback is to come, which writers should wait for.
     #[inline]
-    pub(super) fn is_writable(&self) -> bool {
-        !self.has(Flags::UNWRITABLE | Flags::OUTPUT_ENDED) && self.pending() <= self.options.high_water
+    pub(super) fn is_congested(&self) -> bool {
+        !self.has(Flags::OUTPUT_ENDED) && (self.has(Flags::UNWRITABLE) || self.pending() > self.options.high_water)
     }
 
     pub(crate) fn in_flight(&self) -> usize {
@@ -213,8 +219,10 @@ impl ChannelState {
     pub(super) fn tidy(&mut self) {
         let Some(extras) = &mut self.extras else { return };
         extras.remote.take_if(|remote| Arc::strong_count(remote) == 1);
-        let Extras { reason, failures, upgrade, in_flight, parked, timers, remote, mailbox, layers } = &**extras;
-        let unset = reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none();
+        let Extras { reason, failures, upgrade, in_flight, parked, timers, remote, mailbox, layers, observer } =
+            &**extras;
+        let unset =
+            reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none() && observer.is_none();
         if unset
             && failures.is_empty()
             && in_flight.is_empty()

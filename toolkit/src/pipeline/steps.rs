@@ -8,7 +8,7 @@ use super::stack::StageEvent;
 use super::state::{Extras, Failure, Origin};
 use super::{CloseReason, Endpoint, Flags, Leftover};
 use crate::Refusal;
-use crate::event_loop::LoopContext;
+use crate::event_loop::{LoopContext, Work};
 
 /// More than any sequence that ends. A handler that keeps raising events goes on next turn.
 const STEPS_PER_SETTLE: usize = 16;
@@ -65,8 +65,9 @@ impl Endpoint {
             false => step,
         };
         let failure = state.extras.as_ref().and_then(|extras| extras.failures.front());
-        let in_turn =
-            |failure: &Failure| failure.origin == Origin::Event || owes_nothing || state.options.max_in_flight > 1;
+        let in_turn = |failure: &Failure| {
+            matches!(failure.origin, Origin::Event | Origin::Write) || owes_nothing || state.options.max_in_flight > 1
+        };
         let both_ended = state.flags.contains(Flags::INPUT_CLOSED | Flags::OUTPUT_ENDED);
 
         Some(if state.has(Flags::SEALED | Flags::ABORTED) {
@@ -91,22 +92,19 @@ impl Endpoint {
             Step::Draining
         } else if state.has(Flags::TELL_WRITABLE) {
             Step::Writable
-        } else if self.has_room() && extra(|extras| extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.is_due())) {
+        } else if !state.is_congested()
+            && extra(|extras| extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.is_due()))
+        {
             Step::Mail
         } else if state.has(Flags::INPUT_ENDED) && self.held.is_empty() && state.can_decode() {
             Step::InputClosed
         } else if owes_nothing && state.has(Flags::WANTS_SHUTDOWN) {
             Step::EndOutput
-        } else if owes_nothing && (both_ended || state.has(Flags::WANTS_CLOSE_WHEN_DONE) && self.has_room()) {
+        } else if owes_nothing && (both_ended || state.has(Flags::WANTS_CLOSE_WHEN_DONE) && !state.is_congested()) {
             Step::Close
         } else {
             return None;
         })
-    }
-
-    /// Whether nobody need wait for the output to drain.
-    fn has_room(&self) -> bool {
-        self.state.is_writable() || self.state.has(Flags::OUTPUT_ENDED)
     }
 
     fn take_steps(&mut self, cx: &mut LoopContext) {
@@ -116,7 +114,8 @@ impl Endpoint {
                 Step::StartLayers => self.start_layers(cx),
                 Step::Activate => {
                     self.state.flags -= Flags::INACTIVE;
-                    self.tell(cx, "active", Event::Stage(StageEvent::Active));
+                    self.tell_observer_active(cx);
+                    self.tell(cx, Work::Active, Event::Stage(StageEvent::Active));
                 }
                 Step::ReleaseParked => self.release_parked(cx),
                 Step::Error => self.deliver_error(cx),
@@ -125,16 +124,16 @@ impl Endpoint {
                 Step::Upgrade => self.upgrade(cx),
                 Step::Draining => {
                     self.state.flags -= Flags::TELL_DRAINING;
-                    self.tell(cx, "draining", Event::Draining);
+                    self.tell(cx, Work::Draining, Event::Draining);
                 }
                 Step::Writable => {
                     self.state.flags -= Flags::TELL_WRITABLE;
-                    self.tell(cx, "writable", Event::Writable);
+                    self.tell(cx, Work::Writable, Event::Writable);
                 }
                 Step::Mail => self.deliver_mail(cx),
                 Step::InputClosed => {
                     self.state.flags |= Flags::INPUT_CLOSED;
-                    self.tell(cx, "input_closed", Event::InputClosed);
+                    self.tell(cx, Work::InputClosed, Event::InputClosed);
                 }
                 Step::EndOutput => self.end_output(cx),
                 Step::Close => {
@@ -148,19 +147,18 @@ impl Endpoint {
     fn release_parked(&mut self, cx: &mut LoopContext) {
         let before = self.state.pending();
         for (depth, call) in std::mem::take(&mut self.state.extras().parked) {
-            self.tell(cx, "a stage's reply", Event::Stage(StageEvent::Call(depth, call)));
+            self.tell(cx, Work::Encode, Event::Stage(StageEvent::Call(depth, call)));
         }
         self.state.count_replies(before);
     }
 
     fn deliver_error(&mut self, cx: &mut LoopContext) {
         let Some(Failure { error, origin }) = self.state.extras().failures.pop_front() else { return };
-        // A failed write hides later ones until its own error, the newest, has its turn.
-        if self.state.extras().failures.is_empty() {
+        if origin == Origin::Write {
             self.state.flags -= Flags::WRITE_FAILED;
         }
         let (before, waiting, mut verdict) = (self.state.pending(), self.state.extras().failures.len(), Ok(()));
-        self.call(cx, "error", |driver, channel| {
+        self.call(cx, Work::Error, |driver, channel| {
             verdict = driver.event(channel, Event::Error(error));
             Ok(())
         });
@@ -169,6 +167,10 @@ impl Endpoint {
         let raised = self.state.extras().failures.drain(waiting..).next();
         match (verdict, raised) {
             (Err(error), _) | (Ok(()), Some(Failure { error, .. })) => {
+                // Replies that are still in flight must not go out behind a missing one.
+                if origin == Origin::Write {
+                    self.state.flags |= Flags::WRITE_FAILED;
+                }
                 self.state.extras().failures.clear();
                 self.close_for(cx, "the pipeline", error);
             }
@@ -179,7 +181,7 @@ impl Endpoint {
 
     pub(super) fn deliver_mail(&mut self, cx: &mut LoopContext) {
         if let Some(mailbox) = self.state.extras().mailbox.clone() {
-            self.call(cx, "execute", |driver, channel| mailbox.deliver(driver, channel));
+            self.call(cx, Work::Mail, |driver, channel| mailbox.deliver(driver, channel));
         }
     }
 
@@ -199,7 +201,7 @@ impl Endpoint {
     fn seal(&mut self, cx: &mut LoopContext) {
         if let Some(reason) = self.state.extras().reason.take() {
             if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE) {
-                self.tell(cx, "encode_last", Event::Seal(&reason));
+                self.tell(cx, Work::Encode, Event::Seal(&reason));
             }
             self.state.close(reason);
         }
@@ -212,7 +214,8 @@ impl Endpoint {
         let Some(pipeline) = self.state.extras().upgrade.take() else { return };
         self.retire_handler(cx, &CloseReason::Upgraded, Refusal::Upgraded);
         let old = std::mem::replace(&mut self.driver, pipeline.driver);
-        cx.contain("dropping a handler", |_| drop(old));
+        cx.contain(Work::Drop, |_| drop(old));
+        cx.forget_shown_channel();
 
         let state = &mut self.state;
         state.epoch = state.epoch.wrapping_add(1);

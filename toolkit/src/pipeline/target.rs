@@ -7,7 +7,7 @@ use super::driver::Driver;
 use super::stack::Sink;
 use super::{ChannelContext, Context, Endpoint, Handler};
 use crate::Result;
-use crate::event_loop::{LoopContext, SourceId, TimerId};
+use crate::event_loop::{LoopContext, SourceId, TimerId, Work};
 
 /// A handler, and the stages and codec that it writes to.
 pub(super) type Parts<'a, H> = (&'a mut H, &'a mut dyn Sink<<H as Handler>::Protocol>);
@@ -39,7 +39,7 @@ impl<H: Handler> Target<H> {
     pub(super) fn call(self, cx: &mut LoopContext, callback: impl FnOnce(&mut H, &mut Context<H>) -> Result) {
         Endpoint::visit(cx, self.source, |endpoint, cx| {
             if endpoint.state.epoch == self.epoch {
-                endpoint.call(cx, "timer", |driver, channel| self.locate.run(driver, channel, callback));
+                endpoint.call(cx, Work::Timer, |driver, channel| self.locate.run(driver, channel, callback));
             }
         });
     }
@@ -56,7 +56,7 @@ impl ChannelContext<'_> {
         let timer = self.cx.schedule_with_id(delay, move |cx, timer| {
             Endpoint::visit(cx, source, |endpoint, cx| {
                 endpoint.state.extras().timers.remove(&timer);
-                endpoint.call(cx, "timer", task);
+                endpoint.call(cx, Work::Timer, task);
             });
         });
         self.state.extras().timers.insert(timer);

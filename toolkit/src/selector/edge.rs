@@ -52,6 +52,10 @@ impl Selector for Edge {
         self.poll.registry().register(source, Token(token as usize), both)
     }
 
+    fn deregister(&mut self, fd: BorrowedFd<'_>) -> io::Result<()> {
+        self.poll.registry().deregister(&mut SourceFd(&fd.as_raw_fd()))
+    }
+
     fn select(&mut self, wait: Wait, each: &mut dyn FnMut(u64, Readiness)) -> io::Result<()> {
         let timeout = match wait {
             Wait::No => Some(Duration::ZERO),

@@ -45,6 +45,9 @@ pub(crate) trait Selector: Send {
     /// Watches `fd` for input and for room to write until it is closed.
     fn register(&mut self, fd: BorrowedFd<'_>, token: u64) -> io::Result<()>;
 
+    /// Stops watching `fd`, which stays open.
+    fn deregister(&mut self, fd: BorrowedFd<'_>) -> io::Result<()>;
+
     /// Waits, then calls `each` for every ready descriptor. It may return early with none.
     fn select(&mut self, wait: Wait, each: &mut dyn FnMut(u64, Readiness)) -> io::Result<()>;
 }

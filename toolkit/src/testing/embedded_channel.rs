@@ -59,7 +59,7 @@ impl EmbeddedLoop {
     pub fn connect_with<H>(&self, pipeline: Pipeline<H>, options: ChannelOptions) -> EmbeddedChannel<H> {
         let socket = MemorySocket::new();
         let ends = Ends { local: Arc::new(Address::Unnamed), peer: Address::Unnamed };
-        let lease = self.limits().admit().expect("an embedded loop has no cap").on(self.event_loop());
+        let lease = self.limits().lease().on(self.event_loop());
         let id = self.with(|cx| Channel::open(cx, socket.clone(), ends, Arc::new(options), pipeline.erase(), lease));
         EmbeddedChannel { event_loop: self.clone(), socket, id, handler: PhantomData }
     }

@@ -37,6 +37,10 @@ impl Selector for NoSelector {
         Err(io::Error::other("an embedded loop has no real sockets"))
     }
 
+    fn deregister(&mut self, _: BorrowedFd<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
     fn select(&mut self, _: Wait, _: &mut dyn FnMut(u64, Readiness)) -> io::Result<()> {
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The pipeline's promises, checked through the public API on memory and a manual clock.
 
 mod backpressure;
+mod blocking;
 mod changes;
 mod closing;
 mod deferring;

@@ -1,0 +1,184 @@
+//! Reports a callback or task that holds its loop for too long.
+//!
+//! A loop only stores a word when it changes what it is doing. One thread per group looks at those words
+//! at intervals, and sleeps for good once no loop has moved.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::sleep::Sleep;
+use super::{EventLoop, LoopContext, SourceId};
+use crate::Address;
+use crate::support::lock;
+
+/// A stall is a word that stands still for this many looks. Counting looks rather than reading a clock
+/// means that a stopped process is not taken for a stalled loop.
+const LOOKS_PER_THRESHOLD: u32 = 4;
+
+macro_rules! kinds_of_work {
+    ($($(#[$doc:meta])* $kind:ident $name:literal,)*) => {
+        /// What a loop is doing.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub(crate) enum Work { $($(#[$doc])* $kind,)* }
+
+        impl Work {
+            const ALL: &[Self] = &[$(Self::$kind,)*];
+
+            pub(crate) fn name(self) -> &'static str {
+                match self { $(Self::$kind => $name,)* }
+            }
+        }
+    };
+}
+
+kinds_of_work! {
+    Asleep "the select",
+    /// The toolkit's own code, which does not block.
+    Toolkit "the toolkit",
+    Task "a task",
+    LoopTimer "a timer",
+    Chooser "the chooser",
+    Factory "a pipeline factory",
+    Drop "a destructor",
+    /// This and the rest are a channel's.
+    Active "`active`",
+    Read "`read`",
+    ReadComplete "`read_complete`",
+    InputClosed "`input_closed`",
+    Writable "`writable`",
+    Idle "`idle`",
+    Draining "`draining`",
+    Error "`error`",
+    Closed "`closed`",
+    Encode "an encoder",
+    Timer "a timer",
+    Mail "a call from a handle",
+    Continuation "a continuation",
+    Layer "a layer",
+}
+
+/// What a loop shows of itself.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Pulse {
+    /// A count of changes, above a `Work` in the low byte.
+    word: AtomicU64,
+    /// The handler and peer of the last channel that was called.
+    channel: Mutex<Option<(&'static str, Address)>>,
+    pub(crate) stalled: AtomicBool,
+    pub(crate) stalls: AtomicU64,
+}
+
+/// The loop's own copy of its pulse, and the way to wake its watchdog.
+#[derive(Default)]
+pub(super) struct Watched {
+    word: u64,
+    channel: Option<SourceId>,
+    pub(super) by: Option<Watchdog>,
+}
+
+fn work_of(word: u64) -> Work {
+    Work::ALL[usize::from(word as u8)]
+}
+
+impl LoopContext {
+    /// Shows that the loop is now doing `work`, and returns what it was doing.
+    #[inline]
+    pub(crate) fn show(&mut self, work: Work) -> Work {
+        let before = self.watched.word;
+        self.watched.word = (before | 0xff) + 1 + work as u64;
+        self.event_loop.0.pulse.word.store(self.watched.word, Ordering::Relaxed);
+        work_of(before)
+    }
+
+    /// Shows which channel the next callbacks belong to.
+    #[inline]
+    pub(crate) fn show_channel(&mut self, id: SourceId, describe: impl FnOnce() -> (&'static str, Address)) {
+        if self.watched.channel.replace(id) != Some(id) {
+            *lock(&self.event_loop.0.pulse.channel) = Some(describe());
+        }
+    }
+
+    /// The handler or the peer of the running channel has changed.
+    pub(crate) fn forget_shown_channel(&mut self) {
+        self.watched.channel = None;
+    }
+
+    #[inline]
+    pub(super) fn show_awake(&mut self) {
+        self.show(Work::Toolkit);
+        if let Some(watchdog) = self.watched.by.as_ref().filter(|watchdog| watchdog.shared.sleep.must_wake()) {
+            watchdog.thread.unpark();
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Watchdog {
+    shared: Arc<Shared>,
+    thread: Thread,
+}
+
+#[derive(Default)]
+struct Shared {
+    sleep: Sleep,
+    stopped: AtomicBool,
+}
+
+impl Watchdog {
+    pub(super) fn start(name: &str, loops: Vec<EventLoop>, threshold: Duration) -> std::io::Result<Self> {
+        let shared = Arc::new(Shared::default());
+        let own = shared.clone();
+        let thread =
+            thread::Builder::new().name(format!("watch-{name}")).spawn(move || own.watch(&loops, threshold))?;
+        Ok(Self { shared, thread: thread.thread().clone() })
+    }
+
+    pub(super) fn stop(&self) {
+        self.shared.stopped.store(true, Ordering::Relaxed);
+        self.thread.unpark();
+    }
+}
+
+impl Shared {
+    fn watch(&self, loops: &[EventLoop], threshold: Duration) {
+        let word = |event_loop: &EventLoop| event_loop.0.pulse.word.load(Ordering::Relaxed);
+        // Each loop's last word, and for how many looks it has stood.
+        let mut seen = vec![(0, 0_u32); loops.len()];
+        while !self.stopped.load(Ordering::Relaxed) {
+            for (event_loop, (last, looks)) in loops.iter().zip(&mut seen) {
+                let now = word(event_loop);
+                *looks = if std::mem::replace(last, now) == now { looks.saturating_add(1) } else { 0 };
+                let stalled = *looks >= LOOKS_PER_THRESHOLD && work_of(now) > Work::Toolkit;
+                if !event_loop.0.pulse.stalled.swap(stalled, Ordering::Relaxed) && stalled {
+                    report(event_loop, work_of(now), threshold);
+                }
+            }
+            let moving =
+                |(event_loop, &(last, looks))| looks == 0 || work_of(last) != Work::Asleep || word(event_loop) != last;
+            if self.sleep.may_block(|| loops.iter().zip(&seen).any(moving)) {
+                thread::park();
+                self.sleep.woke();
+            } else {
+                self.sleep.woke();
+                thread::sleep(threshold / LOOKS_PER_THRESHOLD);
+            }
+        }
+    }
+}
+
+fn report(event_loop: &EventLoop, work: Work, threshold: Duration) {
+    let pulse = &event_loop.0.pulse;
+    pulse.stalls.fetch_add(1, Ordering::Relaxed);
+    let mut place = work.name().to_owned();
+    if let Some((handler, peer)) = lock(&pulse.channel).as_ref().filter(|_| work >= Work::Active) {
+        let _ = write!(place, " of {handler} (peer {peer})");
+    }
+    log::warn!(
+        "{} has been blocked for over {threshold:?} in {place}; offload slow work to an executor group",
+        event_loop.name()
+    );
+}

@@ -1,0 +1,209 @@
+//! Snapshots of what loops and pools are doing. Taking one runs nothing on a loop, so it works while a
+//! loop is stuck.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crate::event_loop::{EventLoop, EventLoopGroup};
+use crate::executor::{AnyPool, ExecutorGroup};
+use crate::pipeline::CloseReason;
+use crate::support::opaque_debug;
+
+/// The loops and pools to report on. [`Server::metrics`](crate::Server::metrics) has a server's.
+///
+/// ```
+/// let workers = eddyline::EventLoopGroup::builder().threads(1).build()?;
+/// let metrics = eddyline::Metrics::new().group(&workers);
+/// assert_eq!(metrics.snapshot().loops[0].connections, 0);
+/// assert!(metrics.snapshot().prometheus().contains("eddyline_connections{loop=\"worker-0\"} 0\n"));
+/// # eddyline::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Metrics {
+    loops: Vec<EventLoop>,
+    pub(crate) pools: Vec<Arc<dyn AnyPool>>,
+}
+
+opaque_debug!(Metrics);
+
+impl Metrics {
+    /// Reports on nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a group's loops, unless they are there already.
+    pub fn group(mut self, group: &EventLoopGroup) -> Self {
+        if !self.loops.contains(&group.loops()[0]) {
+            self.loops.extend_from_slice(group.loops());
+        }
+        self
+    }
+
+    /// Adds a pool.
+    pub fn executors<S>(mut self, executors: &ExecutorGroup<S>) -> Self {
+        self.pools.push(executors.erased());
+        self
+    }
+
+    /// The figures as they are now.
+    pub fn snapshot(&self) -> Snapshot {
+        let pool = |pool: &Arc<dyn AnyPool>| {
+            let (queued_jobs, running_jobs) = pool.load();
+            PoolMetrics { name: pool.name().to_owned(), queued_jobs, running_jobs }
+        };
+        Snapshot {
+            loops: self.loops.iter().map(LoopMetrics::of).collect(),
+            pools: self.pools.iter().map(pool).collect(),
+        }
+    }
+}
+
+/// The figures of some loops and pools at one moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// One entry a loop.
+    pub loops: Vec<LoopMetrics>,
+    /// One entry a pool.
+    pub pools: Vec<PoolMetrics>,
+}
+
+/// One loop's figures. Totals count from its start, and times cover the turns that it has finished.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoopMetrics {
+    /// The loop's name.
+    pub name: String,
+    /// Channels open now.
+    pub connections: usize,
+    /// Channels opened.
+    pub opened: u64,
+    /// Channels closed, by [`CloseReason::name`].
+    pub closed: Vec<(&'static str, u64)>,
+    /// Bytes read from sockets.
+    pub bytes_read: u64,
+    /// Bytes written to sockets.
+    pub bytes_written: u64,
+    /// Time spent on I/O, which includes handlers' `read`.
+    pub io_time: Duration,
+    /// Time spent on tasks and timers.
+    pub task_time: Duration,
+    /// Tasks that wait now.
+    pub queued_tasks: usize,
+    /// Timers that are set now.
+    pub timers: u64,
+    /// Stalls that the watchdog has reported.
+    pub stalls: u64,
+    /// Whether it is in such a stall now.
+    pub stalled: bool,
+}
+
+impl LoopMetrics {
+    fn of(event_loop: &EventLoop) -> Self {
+        let (counters, pulse) = (event_loop.counters(), event_loop.pulse());
+        let closed = CloseReason::NAMES.into_iter().zip(&counters.closed).map(|(name, count)| (name, count.get()));
+        Self {
+            name: event_loop.name().to_owned(),
+            connections: event_loop.connections(),
+            opened: counters.opened.get(),
+            closed: closed.collect(),
+            bytes_read: counters.bytes_read.get(),
+            bytes_written: counters.bytes_written.get(),
+            io_time: Duration::from_nanos(counters.io_nanos.get()),
+            task_time: Duration::from_nanos(counters.task_nanos.get()),
+            queued_tasks: event_loop.queued_tasks(),
+            timers: counters.timers.get(),
+            stalls: pulse.stalls.load(Ordering::Relaxed),
+            stalled: pulse.stalled.load(Ordering::Relaxed),
+        }
+    }
+
+    /// Time spent on anything but waiting.
+    pub fn busy_time(&self) -> Duration {
+        self.io_time + self.task_time
+    }
+}
+
+/// One pool's figures.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PoolMetrics {
+    /// The pool's name.
+    pub name: String,
+    /// Jobs that wait for a thread.
+    pub queued_jobs: usize,
+    /// Jobs that have one.
+    pub running_jobs: usize,
+}
+
+/// A metric's name without its prefix, its help text, and its value.
+type Family<T> = (&'static str, &'static str, fn(&T) -> f64);
+
+const LOOP_FAMILIES: [Family<LoopMetrics>; 11] = [
+    ("connections", "Channels open.", |m| m.connections as f64),
+    ("connections_opened_total", "Channels opened.", |m| m.opened as f64),
+    ("read_bytes_total", "Bytes read from sockets.", |m| m.bytes_read as f64),
+    ("written_bytes_total", "Bytes written to sockets.", |m| m.bytes_written as f64),
+    ("busy_seconds_total", "Time spent on anything but waiting.", |m| m.busy_time().as_secs_f64()),
+    ("io_seconds_total", "Time spent on I/O and its handlers.", |m| m.io_time.as_secs_f64()),
+    ("task_seconds_total", "Time spent on tasks and timers.", |m| m.task_time.as_secs_f64()),
+    ("queued_tasks", "Tasks that wait.", |m| m.queued_tasks as f64),
+    ("timers", "Timers that are set.", |m| m.timers as f64),
+    ("stalls_total", "Stalls that the watchdog reported.", |m| m.stalls as f64),
+    ("stalled", "1 while the loop is stalled.", |m| u8::from(m.stalled).into()),
+];
+
+const POOL_FAMILIES: [Family<PoolMetrics>; 2] = [
+    ("pool_queued_jobs", "Jobs that wait for a thread.", |m| m.queued_jobs as f64),
+    ("pool_running_jobs", "Jobs that have a thread.", |m| m.running_jobs as f64),
+];
+
+impl Snapshot {
+    /// The figures in Prometheus's text format, version 0.0.4.
+    pub fn prometheus(&self) -> String {
+        fmt::from_fn(|f| {
+            for (name, help, value) in LOOP_FAMILIES {
+                family(f, name, help, self.loops.iter().map(|m| (label("loop", &m.name), value(m))))?;
+            }
+            let closed = self.loops.iter().flat_map(|m| {
+                m.closed.iter().map(|&(reason, count)| (label("loop", &m.name) + "," + &label("reason", reason), count))
+            });
+            family(f, "connections_closed_total", "Channels closed, by reason.", closed)?;
+            POOL_FAMILIES.into_iter().try_for_each(|(name, help, value)| {
+                family(f, name, help, self.pools.iter().map(|m| (label("pool", &m.name), value(m))))
+            })
+        })
+        .to_string()
+    }
+}
+
+fn family(
+    f: &mut fmt::Formatter<'_>,
+    name: &str,
+    help: &str,
+    mut samples: impl Iterator<Item = (String, impl Display)>,
+) -> fmt::Result {
+    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+    writeln!(f, "# HELP eddyline_{name} {help}\n# TYPE eddyline_{name} {kind}")?;
+    samples.try_for_each(|(labels, value)| writeln!(f, "eddyline_{name}{{{labels}}} {value}"))
+}
+
+fn label(name: &str, value: &str) -> String {
+    format!("{name}=\"{}\"", value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_cannot_break_out_of_its_label() {
+        let pools = vec![PoolMetrics { name: "a\"} 1\n\\".to_owned(), queued_jobs: 2, running_jobs: 3 }];
+        let text = Snapshot { loops: Vec::new(), pools }.prometheus();
+        assert!(text.ends_with("gauge\neddyline_pool_running_jobs{pool=\"a\\\"} 1\\n\\\\\"} 3\n"), "{text}");
+    }
+}
