@@ -9,6 +9,8 @@ import io.netty.channel.ChannelPipeline;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.handler.codec.LineBasedFrameDecoder;
+import io.netty.handler.codec.http.HttpRequestDecoder;
+import io.netty.handler.codec.http.HttpResponseEncoder;
 import io.netty.handler.flush.FlushConsolidationHandler;
 import io.netty.util.concurrent.DefaultEventExecutorGroup;
 import io.netty.util.concurrent.EventExecutorGroup;
@@ -60,6 +62,10 @@ public final class Peer {
                 yield pipeline -> pipeline.addLast(linesWithEndings()).addLast(pool, new SendBack());
             }
             case "chat" -> pipeline -> pipeline.addLast(linesWithEndings(), new ChatMember());
+            case "http" -> pipeline -> pipeline.addLast(
+                    new HttpResponseEncoder(),
+                    new HttpRequestDecoder(MAX_LINE, MAX_LINE, MAX_READ, /* validateHeaders */ false),
+                    new Plaintext());
             default -> throw new IllegalArgumentException("unknown shape " + name);
         };
     }

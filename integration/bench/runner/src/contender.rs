@@ -1,5 +1,7 @@
 //! The servers that take part, as the table of workloads names them.
 
+use crate::daemon::Daemon;
+
 /// The contender that the targets judge.
 pub const EDDYLINE: &str = "eddyline";
 
@@ -18,9 +20,13 @@ pub enum Program {
     App(&'static str),
     /// A binary of the `bench-peers` package.
     Peer(&'static str),
+    /// A binary of the `bench-timers` package.
+    Timers(&'static str),
     Netty,
-    Redis,
+    Daemon(Daemon),
 }
+
+const OUR_TIMERS: Program = Program::Timers("eddyline-timers");
 
 type Args = &'static [&'static str];
 
@@ -30,7 +36,7 @@ impl Contender {
     }
 
     pub fn is_ours(&self) -> bool {
-        matches!(self.program, Program::App(_))
+        matches!(self.program, Program::App(_) | OUR_TIMERS)
     }
 }
 
@@ -44,20 +50,34 @@ pub const fn eddyline_default(app: &'static str) -> Contender {
     Contender { name: "eddyline-default", default_workers: true, ..eddyline(app, &[]) }
 }
 
+pub const fn eddyline_timers(name: &'static str, args: Args) -> Contender {
+    Contender::new(name, OUR_TIMERS, args)
+}
+
+pub const fn peer(name: &'static str, binary: &'static str, args: Args) -> Contender {
+    Contender::new(name, Program::Peer(binary), args)
+}
+
 pub const fn floor(args: Args) -> Contender {
-    Contender::new("floor", Program::Peer("floor"), args)
+    peer("floor", "floor", args)
 }
 
 pub const fn tokio(name: &'static str, args: Args) -> Contender {
-    Contender::new(name, Program::Peer("tokio-peer"), args)
+    peer(name, "tokio-peer", args)
 }
 
 pub const fn ntex(args: Args) -> Contender {
-    Contender::new("ntex", Program::Peer("ntex-peer"), args)
+    peer("ntex", "ntex-peer", args)
 }
 
 pub const fn netty(name: &'static str, args: Args) -> Contender {
     Contender::new(name, Program::Netty, args)
 }
 
-pub const REDIS: Contender = Contender::new("redis", Program::Redis, &["--save", "", "--appendonly", "no"]);
+pub const fn nginx(tuning: &'static str) -> Contender {
+    Contender::new("nginx", Program::Daemon(Daemon::Nginx(tuning)), &[])
+}
+
+pub const TOKIO_TIMERS: Contender = Contender::new("tokio", Program::Timers("tokio-timers"), &[]);
+pub const REDIS: Contender =
+    Contender::new("redis", Program::Daemon(Daemon::Redis), &["--save", "", "--appendonly", "no"]);

@@ -32,8 +32,7 @@ impl Driver {
     }
 
     pub fn round(&mut self, length: Duration) -> Result<Tally> {
-        self.0.write_line(&serde_json::to_string(&length)?)?;
-        Ok(serde_json::from_str(&self.0.read_line()?)?)
+        self.0.ask(length)
     }
 }
 

@@ -16,6 +16,10 @@ pub enum Metric {
     EpollCtls,
     BetweenBeats,
     AcrossBeats,
+    CpuPerTimer,
+    ResidentFirst,
+    ResidentLast,
+    ResidentGrowth,
 }
 
 impl Metric {
@@ -32,6 +36,10 @@ impl Metric {
             Self::EpollCtls => "epoll_ctl per message",
             Self::BetweenBeats => "% of a core between beats",
             Self::AcrossBeats => "% of a core over whole intervals",
+            Self::CpuPerTimer => "CPU ns per timer",
+            Self::ResidentFirst => "resident MiB after the first round",
+            Self::ResidentLast => "resident MiB after the last",
+            Self::ResidentGrowth => "resident memory, last ÷ first",
         }
     }
 }

@@ -7,8 +7,10 @@
 
 mod contender;
 mod cores;
+mod daemon;
 mod driver;
 mod figures;
+mod fixture;
 mod load;
 mod measure;
 mod process;
@@ -31,7 +33,7 @@ use cores::Cores;
 use measure::Rig;
 use programs::Programs;
 use report::Report;
-use workloads::{WORKLOADS, Workload};
+use workloads::Workload;
 
 /// Measures Eddyline's apps beside a bare mio loop and their best peers.
 #[derive(Parser)]
@@ -101,15 +103,15 @@ fn run(options: Options) -> Result<()> {
 }
 
 fn workload_parser() -> impl TypedValueParser<Value = &'static Workload> {
-    PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name))
-        .try_map(|name| WORKLOADS.iter().find(|workload| workload.name == name).ok_or("unknown"))
+    PossibleValuesParser::new(workloads::all().map(|workload| workload.name))
+        .try_map(|name| workloads::all().find(|workload| workload.name == name).ok_or("unknown"))
 }
 
 /// The chosen workloads, each with its chosen contenders.
 fn plan(options: &Options) -> Result<Vec<(&'static Workload, Vec<Contender>)>> {
     let mut workloads = options.workloads.clone();
     if workloads.is_empty() {
-        workloads.extend(WORKLOADS);
+        workloads.extend(workloads::all());
     }
     for name in &options.only {
         let mut contenders = workloads.iter().flat_map(|workload| workload.contenders);

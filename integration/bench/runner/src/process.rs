@@ -1,16 +1,19 @@
-//! A child that is killed when dropped, and whose output is awaited for a bounded time.
+//! A child that is killed when dropped, what it says within a bounded time, and what it costs.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sched::CpuSet;
+use nix::time::clock_getcpuclockid;
 use nix::unistd::Pid;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::cores;
@@ -65,7 +68,30 @@ impl Process {
         Pid::from_raw(self.child.id().cast_signed())
     }
 
-    pub fn write_line(&mut self, line: &str) -> Result<()> {
+    /// The time that all of its threads have run, in the kernel and out of it.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        Ok(clock_getcpuclockid(self.id())?.now()?.into())
+    }
+
+    /// Counted from the page tables, which unlike the running total in `status` are exact.
+    pub fn resident_bytes(&self) -> Result<f64> {
+        let totals = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.id()))?;
+        let size = totals.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
+        Ok(size.context("the kernel gave no resident size")?.trim().parse::<f64>()? * 1024.0)
+    }
+
+    pub fn check_running(&mut self) -> Result<()> {
+        ensure!(self.child.try_wait()?.is_none(), "{} has stopped", self.name);
+        Ok(())
+    }
+
+    /// Sends it a line of JSON, and reads one back.
+    pub fn ask<T: DeserializeOwned>(&mut self, question: impl Serialize) -> Result<T> {
+        self.write_line(&serde_json::to_string(&question)?)?;
+        Ok(serde_json::from_str(&self.read_line()?)?)
+    }
+
+    fn write_line(&mut self, line: &str) -> Result<()> {
         let stdin = self.child.stdin.as_mut().expect("piped at spawn");
         writeln!(stdin, "{line}").with_context(|| format!("{} has stopped", self.name))
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use crate::contender::Program;
 
 const JARS: &str = "/usr/share/java";
-const NETTY_MODULES: &[&str] = &["common", "buffer", "resolver", "transport", "codec", "handler"];
+const NETTY_MODULES: &[&str] = &["common", "buffer", "resolver", "transport", "codec", "codec-http", "handler"];
 
 /// What a production Netty service sets: direct buffers without a cleaner, and no debugging checks.
 const JVM_FLAGS: &[&str] = &[
@@ -37,9 +37,13 @@ impl Programs {
         }
         let command_line = match program {
             Program::App(name) => vec![self.build(&bench_root().join("../.."), name, name)?],
-            Program::Peer(name) => vec![self.build_peer(name)?],
+            Program::Peer(name) => vec![self.build_own("bench-peers", name)?],
+            Program::Timers(name) => vec![self.build_own("bench-timers", name)?],
             Program::Netty => self.build_netty()?,
-            Program::Redis => vec![self.find_redis()?],
+            Program::Daemon(daemon) => {
+                self.versions.insert(daemon.version()?);
+                vec![daemon.program().into()]
+            }
         };
         self.command_lines.insert(program, command_line);
         Ok(())
@@ -73,19 +77,19 @@ impl Programs {
             .with_context(|| format!("cargo did not say where {binary} is"))
     }
 
-    fn build_peer(&mut self, binary: &str) -> Result<OsString> {
-        // A peer's binary is named for its library, but for the floor.
-        let library = binary.strip_suffix("-peer").unwrap_or("mio");
+    fn build_own(&mut self, package: &str, binary: &str) -> Result<OsString> {
+        // A binary is named `LIBRARY-ROLE`, but for the floor.
+        let library = binary.rsplit_once('-').map_or("mio", |(library, _)| library);
         let id = output(cargo(bench_root()).args(["pkgid", library]))?;
         let (_, version) = id.trim().rsplit_once('@').context("a package id with no version")?;
         self.versions.insert(format!("{library} {version}"));
-        self.build(bench_root(), "bench-peers", binary)
+        self.build(bench_root(), package, binary)
     }
 
     fn build_netty(&mut self) -> Result<Vec<OsString>> {
         eprintln!("building the Netty peers");
-        require("javac", "default-jdk-headless")?;
-        self.versions.insert(require("java", "default-jre-headless")?);
+        require("javac", "--version", "default-jdk-headless")?;
+        self.versions.insert(require("java", "--version", "default-jre-headless")?);
         let classes = bench_root().join("target/netty");
         let mut class_path = vec![classes.clone()];
         for module in NETTY_MODULES {
@@ -106,13 +110,6 @@ impl Programs {
         let start = ["java"].iter().chain(JVM_FLAGS).map(OsString::from);
         Ok(start.chain(["-cp".into(), class_path, "Peer".into()]).collect())
     }
-
-    fn find_redis(&mut self) -> Result<OsString> {
-        let banner = require("redis-server", "redis-server")?;
-        let version = banner.split(' ').find_map(|word| word.strip_prefix("v="));
-        self.versions.insert(format!("redis-server {}", version.unwrap_or(&banner)));
-        Ok("redis-server".into())
-    }
 }
 
 /// The directory of the benchmark's workspace.
@@ -120,10 +117,11 @@ pub fn bench_root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("the runner is a workspace member")
 }
 
-/// The first line of `program --version`, or an error that says what to install.
-pub fn require(program: &str, package: &str) -> Result<String> {
-    let banner = output(Command::new(program).arg("--version"))
-        .with_context(|| format!("{program} is missing: install the Debian package {package}"))?;
+/// The first line that `program` prints for its version `flag`, or an error that says what to install.
+pub fn require(program: &str, flag: &str, package: &str) -> Result<String> {
+    let output = Command::new(program).arg(flag).output().ok().filter(|output| output.status.success());
+    let output = output.with_context(|| format!("{program} is missing: install the Debian package {package}"))?;
+    let banner = String::from_utf8([output.stdout, output.stderr].concat())?;
     Ok(banner.lines().next().unwrap_or_default().to_owned())
 }
 

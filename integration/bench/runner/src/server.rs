@@ -1,72 +1,59 @@
-//! A running contender, and what the kernel says that it costs.
+//! A running contender, in a directory of its own.
 
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::process::Command;
-use std::time::Duration;
-use std::{env, fs};
+use std::time::{Duration, Instant};
+use std::{env, thread};
 
-use anyhow::{Context, Result};
-use nix::time::clock_getcpuclockid;
-use nix::unistd::Pid;
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 use crate::contender::{Contender, Program};
 use crate::cores::{self, Cores};
+use crate::fixture::Fixture;
 use crate::process::{Process, Talks};
 use crate::programs::Programs;
+
+/// How long a daemon may take to listen, and how often it is tried meanwhile.
+const START_UP: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_millis(10);
 
 #[derive(Debug)]
 pub struct Server {
     pub contender: Contender,
     pub port: u16,
-    process: Process,
-    /// Holds the files that a killed server cannot remove.
+    pub process: Process,
+    /// Holds its fixture, and the files that a killed server cannot remove.
     _scratch: TempDir,
 }
 
 impl Server {
     /// Returns once the server accepts connections.
-    pub fn start(contender: Contender, programs: &Programs, cores: &Cores) -> Result<Self> {
+    pub fn start(contender: Contender, fixture: Option<Fixture>, programs: &Programs, cores: &Cores) -> Result<Self> {
         let scratch = TempDir::new()?;
         let mut command = programs.command(contender.program);
         command.args(contender.args).current_dir(&scratch).env("TMPDIR", scratch.path());
-        let mut redis_port = None;
+        if let Some(fixture) = fixture {
+            fixture.set_up(scratch.path())?;
+        }
+        let mut given_port = None;
         match contender.program {
             Program::App(_) => configure_app(&mut command, contender),
-            Program::Redis => redis_port = Some(configure_redis(&mut command)?),
-            Program::Peer(_) | Program::Netty => {}
+            Program::Daemon(daemon) => given_port = Some(daemon.configure(&mut command, scratch.path())?),
+            Program::Peer(_) | Program::Timers(_) | Program::Netty => {}
         }
 
         // An app counts the cores that it may use as it starts, so its default must see them all.
         let first_cores = if contender.default_workers { &cores.all } else { &cores.server };
         let mut process = Process::spawn(contender.name.into(), command, Talks::OnStdout, first_cores)?;
-        let port = match redis_port {
-            Some(port) => {
-                while !process.read_line()?.contains("Ready to accept connections") {}
-                port
-            }
+        let port = match given_port {
+            Some(port) => await_listener(&mut process, port).map(|()| port)?,
             None => announced_port(&process.read_line()?)?,
         };
         if contender.default_workers {
             cores::confine(process.id(), &cores.all_but_load)?;
         }
         Ok(Self { contender, port, process, _scratch: scratch })
-    }
-
-    pub fn id(&self) -> Pid {
-        self.process.id()
-    }
-
-    /// The time that all of its threads have run, in the kernel and out of it.
-    pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(clock_getcpuclockid(self.id())?.now()?.into())
-    }
-
-    /// Counted from the page tables, which unlike the running total in `status` are exact.
-    pub fn resident_bytes(&self) -> Result<f64> {
-        let totals = fs::read_to_string(format!("/proc/{}/smaps_rollup", self.id()))?;
-        let size = totals.lines().find_map(|line| line.strip_prefix("Rss:")?.strip_suffix("kB"));
-        Ok(size.context("the kernel gave no resident size")?.trim().parse::<f64>()? * 1024.0)
     }
 }
 
@@ -83,11 +70,14 @@ fn configure_app(command: &mut Command, contender: Contender) {
     }
 }
 
-/// Redis takes port 0 to mean no TCP at all, so it is given a port that was free a moment ago.
-fn configure_redis(command: &mut Command) -> Result<u16> {
-    let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
-    command.args(["--bind", "127.0.0.1", "--port", &port.to_string()]);
-    Ok(port)
+fn await_listener(process: &mut Process, port: u16) -> Result<()> {
+    let deadline = Instant::now() + START_UP;
+    while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
+        process.check_running()?;
+        ensure!(Instant::now() < deadline, "nothing listens on port {port} after {START_UP:?}");
+        thread::sleep(RETRY);
+    }
+    Ok(())
 }
 
 fn announced_port(line: &str) -> Result<u16> {

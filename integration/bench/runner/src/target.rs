@@ -5,23 +5,40 @@ use std::fmt;
 use crate::contender::EDDYLINE;
 use crate::figures::{Metric, Outcome};
 
+/// How far the floor differs from itself, as a share of its figure.
+pub const NOISE: f64 = 0.08;
+
 #[derive(Debug, Clone, Copy)]
 pub struct Target {
     pub metric: Metric,
     limit: f64,
     /// The contender whose figure the limit is a multiple of; without one the limit is absolute.
     pub peer: Option<&'static str>,
+    /// Whether it asks only for a draw, so that a loss within the noise is no miss.
+    allows_draw: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct Verdict {
     /// In the limit's terms: a ratio if the target names a peer.
     pub measured: f64,
-    pub met: bool,
+    pub grade: Grade,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grade {
+    Met,
+    /// Behind the peer, but within the noise.
+    Level,
+    Missed,
 }
 
 pub const fn at_most(metric: Metric, limit: f64) -> Target {
-    Target { metric, limit, peer: None }
+    Target { metric, limit, peer: None, allows_draw: false }
+}
+
+pub const fn level_with(metric: Metric, peer: &'static str) -> Target {
+    Target { allows_draw: true, ..at_most(metric, 1.0).times(peer) }
 }
 
 impl Target {
@@ -36,7 +53,14 @@ impl Target {
             Some(peer) => ours.ratio_to(outcome.row(peer)?, self.metric),
             None => ours.median(self.metric),
         };
-        Some(Verdict { measured, met: measured <= self.limit })
+        let grade = if measured <= self.limit {
+            Grade::Met
+        } else if self.allows_draw && measured <= self.limit + NOISE {
+            Grade::Level
+        } else {
+            Grade::Missed
+        };
+        Some(Verdict { measured, grade })
     }
 }
 
@@ -52,24 +76,31 @@ mod tests {
     use super::*;
     use crate::contender::{REDIS, eddyline};
     use crate::figures::Row;
-    use crate::workloads::WORKLOADS;
+    use crate::workloads;
 
-    fn met(target: Target) -> Option<bool> {
-        let rows = [(eddyline("kv-server", &[]), 30.0), (REDIS, 60.0)]
+    fn grade(target: Target, our_cost: f64) -> Option<Grade> {
+        let rows = [(eddyline("kv-server", &[]), our_cost), (REDIS, 60.0)]
             .map(|(contender, cost)| Row { contender, samples: vec![vec![(Metric::Cpu, cost)]] });
-        let outcome = Outcome { workload: &WORKLOADS[0], rows: rows.into() };
-        target.judge(&outcome).map(|verdict| verdict.met)
+        let outcome = Outcome { workload: workloads::all().next()?, rows: rows.into() };
+        target.judge(&outcome).map(|verdict| verdict.grade)
     }
 
     #[test]
     fn a_target_is_met_up_to_its_limit() {
-        assert_eq!(met(at_most(Metric::Cpu, 0.5).times("redis")), Some(true));
-        assert_eq!(met(at_most(Metric::Cpu, 0.49).times("redis")), Some(false));
-        assert_eq!(met(at_most(Metric::Cpu, 29.0)), Some(false));
+        assert_eq!(grade(at_most(Metric::Cpu, 0.5).times("redis"), 30.0), Some(Grade::Met));
+        assert_eq!(grade(at_most(Metric::Cpu, 0.49).times("redis"), 30.0), Some(Grade::Missed));
+        assert_eq!(grade(at_most(Metric::Cpu, 29.0), 30.0), Some(Grade::Missed));
+    }
+
+    #[test]
+    fn only_a_target_that_asks_for_a_draw_forgives_the_noise() {
+        let grades = [60.0, 64.0, 66.0].map(|cost| grade(level_with(Metric::Cpu, "redis"), cost));
+        assert_eq!(grades, [Grade::Met, Grade::Level, Grade::Missed].map(Some));
+        assert_eq!(grade(at_most(Metric::Cpu, 1.0).times("redis"), 64.0), Some(Grade::Missed));
     }
 
     #[test]
     fn a_target_whose_peer_did_not_run_has_no_verdict() {
-        assert_eq!(met(at_most(Metric::Cpu, 1.0).times("floor")), None);
+        assert_eq!(grade(at_most(Metric::Cpu, 1.0).times("floor"), 30.0), None);
     }
 }

@@ -7,23 +7,33 @@ mod chat;
 mod exchange;
 mod heartbeat;
 mod lines;
+mod requests;
+mod responses;
 mod scripts;
 mod sockets;
 mod tally;
+mod websocket;
+mod wire;
 
 use std::fmt;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use chat::Chat;
 pub use chat::Crowd;
 use exchange::{Exchange, Pace};
 use heartbeat::Heartbeat;
-pub use scripts::KvCommand;
+pub use requests::Request;
+use requests::Requests;
 use scripts::{Echoes, KEYS, Kv};
+pub use scripts::{KvCommand, letters};
 use sockets::Sockets;
 pub use tally::Tally;
+use websocket::Messages;
+use wire::Wire;
+
+use crate::fixture::Fixture;
 
 /// A flood keeps this many batches of this many bytes in flight: more than a server reads at once.
 const FLOOD_BATCHES: usize = 16;
@@ -61,6 +71,18 @@ pub enum Load {
         depth: usize,
         command: KvCommand,
     },
+    Http {
+        connections: usize,
+        depth: usize,
+        request: Request,
+    },
+    /// Each connection has one message of `size` bytes in flight.
+    WebSocket {
+        connections: usize,
+        size: usize,
+    },
+    /// There are no clients: the contender does what this says by itself.
+    Own(&'static str),
 }
 
 /// A load that has connected.
@@ -71,7 +93,7 @@ pub trait Client {
 
 impl Load {
     pub fn connect(self, port: u16) -> Result<Box<dyn Client>> {
-        let sockets = Sockets::new(port)?;
+        let sockets = Sockets::new(port, self.wire())?;
         let all = |depth| vec![Pace::lockstep(depth); self.connections()];
         Ok(match self {
             Self::Echo { depth, size, .. } => Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?),
@@ -89,7 +111,28 @@ impl Load {
                 exchange.play(KEYS)?;
                 Box::new(exchange)
             }
+            Self::Http { depth, request, .. } => {
+                Box::new(Exchange::connect(sockets, Requests::new(request), all(depth))?)
+            }
+            Self::WebSocket { size, .. } => Box::new(Exchange::connect(sockets, Messages::new(size), all(1))?),
+            Self::Own(_) => bail!("this workload has no clients"),
         })
+    }
+
+    /// What the server needs in order to answer.
+    pub fn fixture(self) -> Option<Fixture> {
+        match self {
+            Self::Http { request: Request::File(size), .. } => Some(Fixture::File(size)),
+            _ => None,
+        }
+    }
+
+    fn wire(self) -> Wire {
+        match self {
+            Self::Http { .. } => Wire::Http,
+            Self::WebSocket { .. } => Wire::WebSocket,
+            _ => Wire::Plain,
+        }
     }
 
     pub fn connections(self) -> usize {
@@ -97,16 +140,21 @@ impl Load {
             Self::Echo { connections, .. }
             | Self::Idle { connections }
             | Self::Heartbeat { connections }
-            | Self::Kv { connections, .. } => connections,
+            | Self::Kv { connections, .. }
+            | Self::Http { connections, .. }
+            | Self::WebSocket { connections, .. } => connections,
             Self::Floods { floods, .. } => floods + 1,
             Self::Chat(crowd) => crowd.rooms * crowd.members,
+            Self::Own(_) => 0,
         }
     }
 }
 
 impl fmt::Display for Load {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} connections", self.connections())?;
+        if self.connections() > 0 {
+            write!(f, "{} connections", self.connections())?;
+        }
         match self {
             Self::Echo { depth, size, .. } => write!(f, ", {depth} × {size} B in flight on each"),
             Self::Floods { floods, size } => {
@@ -120,6 +168,9 @@ impl fmt::Display for Load {
             Self::Kv { depth, command, .. } => {
                 write!(f, ", {depth} × {command} in flight on each, {KEYS} keys")
             }
+            Self::Http { depth, request, .. } => write!(f, ", {depth} × {request} in flight on each"),
+            Self::WebSocket { size, .. } => write!(f, ", a binary message of {size} B in flight on each"),
+            Self::Own(description) => f.write_str(description),
         }
     }
 }

@@ -7,12 +7,18 @@ use fastrand::Rng;
 
 use super::exchange::Script;
 
-const SEED: u64 = 1;
+pub const SEED: u64 = 1;
 
 /// Varied enough that a stale or misdirected reply is caught, and small enough to stay in cache.
-const CORPUS_BYTES: usize = 512 * 1024;
+pub const CORPUS_BYTES: usize = 512 * 1024;
 
 pub const KEYS: usize = 100_000;
+
+/// The same `count` random letters every time.
+pub fn letters(count: usize) -> Vec<u8> {
+    let mut rng = Rng::with_seed(SEED);
+    (0..count).map(|_| rng.u8(b'a'..=b'z')).collect()
+}
 
 /// Lines of random letters, which no app takes for a command and which must come back unchanged.
 pub struct Echoes {
@@ -23,10 +29,9 @@ pub struct Echoes {
 
 impl Echoes {
     pub fn new(size: usize) -> Self {
-        let mut rng = Rng::with_seed(SEED);
-        let corpus =
-            (1..=CORPUS_BYTES).map(|place| if place % size == 0 { b'\n' } else { rng.u8(b'a'..=b'z') }).collect();
-        Self { size, corpus, rng }
+        let mut corpus = letters(CORPUS_BYTES);
+        corpus.chunks_exact_mut(size).for_each(|line| line[size - 1] = b'\n');
+        Self { size, corpus, rng: Rng::with_seed(SEED) }
     }
 }
 

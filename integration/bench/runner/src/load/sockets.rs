@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
 
+use super::wire::{Layer, Wire};
+
 /// A server that owes a reply and sends nothing for this long has lost it.
 const STALL: Duration = Duration::from_secs(20);
 
@@ -16,38 +18,43 @@ const READ_BUFFER: usize = 128 * 1024;
 
 pub struct Sockets {
     port: u16,
+    wire: Wire,
     poll: Poll,
     events: Events,
     sockets: Vec<Socket>,
     buffer: Vec<u8>,
+    decoded: Vec<u8>,
 }
 
 pub struct Socket {
     stream: TcpStream,
+    layer: Option<Box<dyn Layer>>,
     unsent: VecDeque<u8>,
 }
 
 impl Sockets {
-    pub fn new(port: u16) -> Result<Self> {
+    pub fn new(port: u16, wire: Wire) -> Result<Self> {
         Ok(Self {
             port,
+            wire,
             poll: Poll::new()?,
             events: Events::with_capacity(1024),
             sockets: Vec::new(),
             buffer: vec![0; READ_BUFFER],
+            decoded: Vec::new(),
         })
     }
 
     /// Opens one more connection. They are numbered from 0.
     pub fn connect(&mut self) -> Result<usize> {
         let id = self.sockets.len();
-        let stream = net::TcpStream::connect((Ipv4Addr::LOCALHOST, self.port))
-            .with_context(|| format!("cannot open connection {id}"))?;
-        stream.set_nodelay(true)?;
+        let failed = || format!("cannot open connection {id}");
+        let mut stream = dial(self.port).with_context(failed)?;
+        let layer = self.wire.open(&mut stream).with_context(failed)?;
         stream.set_nonblocking(true)?;
         let mut stream = TcpStream::from_std(stream);
         self.poll.registry().register(&mut stream, Token(id), Interest::READABLE | Interest::WRITABLE)?;
-        self.sockets.push(Socket { stream, unsent: VecDeque::new() });
+        self.sockets.push(Socket { stream, layer, unsent: VecDeque::new() });
         Ok(id)
     }
 
@@ -77,7 +84,10 @@ impl Sockets {
             let mut more = event.is_readable();
             while more {
                 let length = or_nothing(socket.stream.read(&mut self.buffer))?;
-                received(id, &self.buffer[..length], socket).with_context(|| format!("on connection {id}"))?;
+                socket
+                    .decode(&self.buffer[..length], &mut self.decoded)
+                    .and_then(|bytes| received(id, bytes, socket))
+                    .with_context(|| format!("on connection {id}"))?;
                 more = length == READ_BUFFER;
             }
             ensure!(!event.is_read_closed(), "the server closed connection {id}");
@@ -99,6 +109,13 @@ impl Socket {
         Ok(())
     }
 
+    fn decode<'a>(&mut self, arrived: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let Some(layer) = &mut self.layer else { return Ok(arrived) };
+        decoded.clear();
+        layer.decode(arrived, decoded)?;
+        Ok(decoded)
+    }
+
     fn flush(&mut self) -> Result<()> {
         if !self.unsent.is_empty() {
             let (front, back) = self.unsent.as_slices();
@@ -107,6 +124,14 @@ impl Socket {
         }
         Ok(())
     }
+}
+
+/// A blocking connection, on which silence is an error.
+pub fn dial(port: u16) -> io::Result<net::TcpStream> {
+    let stream = net::TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(STALL))?;
+    Ok(stream)
 }
 
 fn or_nothing(transferred: io::Result<usize>) -> io::Result<usize> {

@@ -27,11 +27,11 @@ pub fn probe(rig: &Rig, workload: &Workload, server: &Server) -> Result<Sample> 
     driver.round(INTERVAL / 2)?;
 
     let mut slices = Vec::new();
-    let (mut then, mut cpu_then) = (Instant::now(), server.cpu_time()?);
+    let (mut then, mut cpu_then) = (Instant::now(), server.process.cpu_time()?);
     let end = then + INTERVAL * INTERVALS;
     while then < end {
         let pings = driver.round(SLICE)?.replies;
-        let (now, cpu_now) = (Instant::now(), server.cpu_time()?);
+        let (now, cpu_now) = (Instant::now(), server.process.cpu_time()?);
         slices.push(Slice { pings, cpu_time: cpu_now - cpu_then, length: now - then });
         (then, cpu_then) = (now, cpu_now);
     }

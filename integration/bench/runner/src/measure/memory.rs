@@ -17,10 +17,10 @@ const SETTLE: Duration = Duration::from_millis(500);
 
 pub fn probe(rig: &Rig, workload: &Workload, server: &Server) -> Result<Sample> {
     thread::sleep(SETTLE);
-    let before = server.resident_bytes()?;
+    let before = server.process.resident_bytes()?;
     let mut driver = Driver::connect(workload, server, &rig.cores)?;
     thread::sleep(SETTLE);
-    let growth = server.resident_bytes()? - before;
+    let growth = server.process.resident_bytes()? - before;
     // The shortest round has one reply on each connection, which shows that all were kept.
     let connections = driver.round(Duration::ZERO)?.replies;
     Ok(vec![(Metric::Resident, growth / connections as f64)])

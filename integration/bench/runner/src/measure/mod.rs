@@ -4,6 +4,7 @@ mod beats;
 mod memory;
 mod rounds;
 mod syscalls;
+mod timers;
 
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use crate::contender::{Contender, Program};
 use crate::cores::Cores;
 use crate::driver::Driver;
 use crate::figures::{Metric, Outcome, Row, Sample};
+use crate::process::{Process, Talks};
 use crate::programs::{self, Programs};
 use crate::server::Server;
 use crate::workloads::Workload;
@@ -35,6 +37,8 @@ pub enum Method {
     Syscalls,
     /// The share of a core that heartbeats take.
     Beats,
+    /// Alternating rounds, compared by CPU time per timer, and the memory that they leave.
+    Timers,
 }
 
 impl Method {
@@ -47,12 +51,13 @@ impl Method {
             Self::Memory => &[Resident],
             Self::Syscalls => &[Syscalls, Reads, Writes, Polls, EpollCtls],
             Self::Beats => &[AcrossBeats, BetweenBeats],
+            Self::Timers => &[CpuPerTimer, ResidentFirst, ResidentLast, ResidentGrowth],
         }
     }
 
     pub fn check_tools(self) -> Result<()> {
         if let Self::Syscalls = self {
-            programs::require("strace", "strace")?;
+            programs::require("strace", "--version", "strace")?;
         }
         Ok(())
     }
@@ -77,6 +82,7 @@ impl Rig {
             Method::Memory => in_turn(memory::probe),
             Method::Syscalls => in_turn(syscalls::probe),
             Method::Beats => in_turn(beats::probe),
+            Method::Timers => timers::alternate(self, workload, contenders),
         };
         Ok(Outcome { workload, rows: rows.with_context(|| format!("{} failed", workload.name))? })
     }
@@ -91,7 +97,15 @@ impl Rig {
 
     fn start(&self, workload: &Workload, contender: Contender) -> Result<Server> {
         eprintln!("{}: starting {}", workload.name, contender.name);
-        Server::start(contender, &self.programs, &self.cores)
+        Server::start(contender, workload.load.fixture(), &self.programs, &self.cores)
+    }
+
+    /// Starts a contender that makes its own load, on the runner's orders.
+    fn start_alone(&self, workload: &Workload, contender: Contender) -> Result<Process> {
+        eprintln!("{}: starting {}", workload.name, contender.name);
+        let mut command = self.programs.command(contender.program);
+        command.args(contender.args);
+        Process::spawn(contender.name.into(), command, Talks::OnStdout, &self.cores.server)
     }
 
     fn warm_up(&self, workload: &Workload, server: &Server) -> Result<Driver> {

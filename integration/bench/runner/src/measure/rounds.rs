@@ -10,28 +10,43 @@ use crate::server::Server;
 use crate::workloads::Workload;
 
 pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Result<Vec<Row>> {
-    let mut running = Vec::new();
-    for &contender in contenders {
+    let start = |contender| {
         let server = rig.start(workload, contender)?;
         let driver = rig.warm_up(workload, &server)?;
         // The server is dropped first, so it never sees its clients vanish.
-        running.push((server, driver, Row { contender, samples: Vec::new() }));
+        Ok((server, driver))
+    };
+    let running = take_turns(rig, workload, contenders, start, |(server, driver)| sample(server, driver))?;
+    Ok(running.into_iter().map(|(_, row)| row).collect())
+}
+
+/// Starts every contender, samples each once in every round, and hands them back still running.
+pub fn take_turns<T>(
+    rig: &Rig,
+    workload: &Workload,
+    contenders: &[Contender],
+    start: impl Fn(Contender) -> Result<T>,
+    sample: impl Fn(&mut T) -> Result<Sample>,
+) -> Result<Vec<(T, Row)>> {
+    let mut running = Vec::new();
+    for &contender in contenders {
+        running.push((start(contender)?, Row { contender, samples: Vec::new() }));
     }
     for round in 0..usize::from(rig.rounds) {
         eprintln!("{}: round {} of {}", workload.name, round + 1, rig.rounds);
         // Each round starts with a different contender, so that none always goes first.
         for turn in 0..contenders.len() {
-            let (server, driver, row) = &mut running[(round + turn) % contenders.len()];
-            row.samples.push(sample(server, driver)?);
+            let (subject, row) = &mut running[(round + turn) % contenders.len()];
+            row.samples.push(sample(subject)?);
         }
     }
-    Ok(running.into_iter().map(|(_, _, row)| row).collect())
+    Ok(running)
 }
 
 fn sample(server: &Server, driver: &mut Driver) -> Result<Sample> {
-    let before = server.cpu_time()?;
+    let before = server.process.cpu_time()?;
     let tally = driver.round(ROUND)?;
-    let cpu_time = server.cpu_time()? - before;
+    let cpu_time = server.process.cpu_time()? - before;
     let replies = tally.replies as f64;
     Ok(vec![
         (Metric::Cpu, cpu_time.as_nanos() as f64 / replies),

@@ -27,7 +27,7 @@ const TOTAL: &str = "total";
 pub fn probe(rig: &Rig, workload: &Workload, server: &Server) -> Result<Sample> {
     let mut driver = rig.warm_up(workload, server)?;
     let mut command = Command::new("strace");
-    command.args(["-c", "-f", "-U", "calls,name", "-p", &server.id().to_string()]);
+    command.args(["-c", "-f", "-U", "calls,name", "-p", &server.process.id().to_string()]);
     let mut strace = Process::spawn("strace".into(), command, Talks::OnStderr, &rig.cores.server)?;
     let greeting = strace.read_line()?;
     ensure!(greeting.contains("attached"), "tracing needs the right to use ptrace: {greeting}");

@@ -3,7 +3,7 @@
 use super::number;
 use crate::contender::EDDYLINE;
 use crate::figures::{Outcome, Row};
-use crate::target::Target;
+use crate::target::{Grade, NOISE, Target};
 
 pub fn preamble(machine: &str, versions: &[&str], rounds: u16) -> String {
     format!(
@@ -35,7 +35,7 @@ pub fn section(outcome: &Outcome) -> String {
 pub fn verdicts(outcomes: &[Outcome]) -> String {
     let cells = |outcome: &Outcome, target: &Target| {
         let (measured, verdict) = match target.judge(outcome) {
-            Some(verdict) => (number(verdict.measured), if verdict.met { "met" } else { "**MISSED**" }),
+            Some(verdict) => (number(verdict.measured), word(verdict.grade)),
             None => (String::new(), "not run"),
         };
         vec![outcome.workload.name.to_owned(), target.to_string(), measured, verdict.to_owned()]
@@ -48,7 +48,19 @@ pub fn verdicts(outcomes: &[Outcome]) -> String {
         return String::new();
     }
     let header = ["workload", "target", "measured", "verdict"].map(String::from).to_vec();
-    format!("\n## Targets\n\n{}", table(header, rows, 2))
+    format!(
+        "\n## Targets\n\nWhere the aim is to match a peer, \"level\" is behind it by no more than the noise, {:.0}%.\n\n{}",
+        NOISE * 100.0,
+        table(header, rows, 2)
+    )
+}
+
+fn word(grade: Grade) -> &'static str {
+    match grade {
+        Grade::Met => "met",
+        Grade::Level => "level",
+        Grade::Missed => "**MISSED**",
+    }
 }
 
 /// Padded, so that it also reads well in a terminal. The first `labels` columns align left.

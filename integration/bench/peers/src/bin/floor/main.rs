@@ -4,6 +4,7 @@
 
 mod chat;
 mod connection;
+mod http;
 
 use std::io;
 
@@ -14,6 +15,7 @@ use slab::Slab;
 
 use chat::Chat;
 use connection::Connection;
+use http::Http;
 
 const LISTENER: Token = Token(usize::MAX);
 
@@ -25,6 +27,7 @@ enum Shape {
     Echo,
     Lines,
     Chat,
+    Http,
 }
 
 /// What the loop does with the bytes that it reads.
@@ -40,6 +43,7 @@ fn main() -> io::Result<()> {
         Shape::Echo => serve(Echo),
         Shape::Lines => serve(Lines::default()),
         Shape::Chat => serve(Chat::default()),
+        Shape::Http => serve(Http::default()),
     }
 }
 

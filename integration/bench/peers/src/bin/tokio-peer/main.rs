@@ -7,22 +7,14 @@ mod codec;
 mod echo;
 mod lines;
 
-use std::error::Error;
 use std::io;
 
+use bench_peers::tasks::{self, Result, serve};
 use clap::Parser;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Builder;
-use tokio::task::{LocalSet, spawn_local};
 use tokio_util::codec::LinesCodec;
 
 use chat::Rooms;
 use codec::ByteLines;
-
-/// As many as every other contender's pool has.
-const POOL_THREADS: usize = 4;
-
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 #[derive(Parser)]
 enum Shape {
@@ -41,9 +33,8 @@ enum Shape {
 
 fn main() -> io::Result<()> {
     let shape = Shape::parse();
-    let runtime = Builder::new_current_thread().enable_all().max_blocking_threads(POOL_THREADS).build()?;
     let rooms = Rooms::default();
-    LocalSet::new().block_on(&runtime, async {
+    tasks::run(async {
         match shape {
             Shape::Echo => serve(echo::tutorial).await,
             Shape::EchoTuned => serve(echo::tuned).await,
@@ -57,16 +48,4 @@ fn main() -> io::Result<()> {
             Shape::ChatTuned => serve(|stream| chat::member(stream, rooms.clone(), usize::MAX)).await,
         }
     })
-}
-
-/// Gives each connection a task. A task's error only means that its client has gone.
-async fn serve<F>(connection: impl Fn(TcpStream) -> F) -> io::Result<()>
-where
-    F: Future<Output = Result> + 'static,
-{
-    let listener = TcpListener::from_std(bench_peers::listen()?)?;
-    loop {
-        let (stream, _) = listener.accept().await?;
-        spawn_local(connection(stream));
-    }
 }

@@ -1,19 +1,11 @@
-//! The table of workloads. A new one is an entry here and, for a new protocol, a [`Load`].
+//! Bytes, lines, blocking work, heartbeats, chat and the key-value store.
 
+use super::Workload;
 use crate::contender::{Contender, REDIS, eddyline, eddyline_default, floor, netty, ntex, tokio};
 use crate::figures::Metric::{BetweenBeats, Cpu, EpollCtls, P99, Polls, Reads, Resident, Writes};
 use crate::load::{Crowd, KvCommand, Load};
 use crate::measure::Method;
-use crate::target::{Target, at_most};
-
-#[derive(Debug)]
-pub struct Workload {
-    pub name: &'static str,
-    pub load: Load,
-    pub method: Method,
-    pub contenders: &'static [Contender],
-    pub targets: &'static [Target],
-}
+use crate::target::{Target, at_most, level_with};
 
 pub const WORKLOADS: &[Workload] = &[
     Workload {
@@ -143,7 +135,7 @@ pub const WORKLOADS: &[Workload] = &[
 const SMALL_ECHOES: Load = Load::Echo { connections: 256, depth: 1, size: 64 };
 const BUSY_ROOM: Load = Load::Chat(Crowd { rooms: 1, members: 500, speakers: 50 });
 
-const LEVEL_WITH_REDIS: &[Target] = &[at_most(Cpu, 1.0).times("redis")];
+const LEVEL_WITH_REDIS: &[Target] = &[level_with(Cpu, "redis")];
 const HALF_OF_REDIS: &[Target] = &[at_most(Cpu, 0.5).times("redis")];
 
 const ECHO_SERVERS: &[Contender] = &[
@@ -179,20 +171,4 @@ const fn kv(name: &'static str, command: KvCommand, depth: usize, targets: &'sta
     const SERVERS: &[Contender] = &[eddyline("kv-server", &[]), eddyline_default("kv-server"), REDIS];
     let load = Load::Kv { connections: 50, depth, command };
     Workload { name, load, method: Method::Cost, contenders: SERVERS, targets }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_target_names_a_metric_and_a_peer_that_its_workload_has() {
-        for workload in WORKLOADS {
-            for target in workload.targets {
-                assert!(workload.method.metrics().contains(&target.metric), "{}", workload.name);
-                let present = |peer| workload.contenders.iter().any(|other| other.name == peer);
-                assert!(target.peer.is_none_or(present), "{}", workload.name);
-            }
-        }
-    }
 }

@@ -1,12 +1,17 @@
 //! The ntex peers, with one worker. ntex flushes by itself, once the ready frames are handled.
 
+mod http;
+
 use std::io;
 
 use clap::Parser;
 use ntex::codec::{BytesCodec, Decoder};
 use ntex::io::{Io, IoConfig};
+use ntex::server::ServerBuilder;
 use ntex::util::{Bytes, BytesMut};
 use ntex::{SharedCfg, fn_service};
+
+const NAME: &str = "peer";
 
 /// Larger than a bulk message, so that one read takes it.
 const BULK_BUFFER: usize = 128 * 1024;
@@ -20,6 +25,9 @@ enum Shape {
     /// Echo with buffers sized for large messages.
     Bulk,
     Lines,
+    Http,
+    /// HTTP with buffers sized for large bodies.
+    HttpBulk,
 }
 
 #[ntex::main]
@@ -27,29 +35,27 @@ async fn main() -> io::Result<()> {
     match Shape::parse() {
         Shape::Echo => serve(BytesCodec, IoConfig::new()).await,
         Shape::Lines => serve(Lines, IoConfig::new()).await,
-        Shape::Bulk => {
-            let (low_mark, cached) = (1024, 128);
-            let config = IoConfig::new().set_read_buf(BULK_BUFFER, low_mark, cached).set_write_buf(
-                BULK_BUFFER,
-                low_mark,
-                cached,
-            );
-            serve(BytesCodec, config).await
-        }
+        Shape::Bulk => serve(BytesCodec, bulk_buffers()).await,
+        Shape::Http => http::serve(IoConfig::new()).await,
+        Shape::HttpBulk => http::serve(bulk_buffers()).await,
     }
+}
+
+fn bulk_buffers() -> IoConfig {
+    let (low_mark, cached) = (1024, 128);
+    IoConfig::new().set_read_buf(BULK_BUFFER, low_mark, cached).set_write_buf(BULK_BUFFER, low_mark, cached)
+}
+
+async fn run(server: ServerBuilder, config: impl Into<SharedCfg>) -> io::Result<()> {
+    server.config(NAME, config).workers(1).disable_signals().run().await
 }
 
 async fn serve<D>(decoder: D, config: IoConfig) -> io::Result<()>
 where
     D: Decoder<Item = Bytes> + Copy + Send + 'static,
 {
-    ntex::server::build()
-        .listen("peer", bench_peers::listen()?, async move |_| fn_service(move |io| send_back(io, decoder)))?
-        .config("peer", SharedCfg::new("peer").add(config))
-        .workers(1)
-        .disable_signals()
-        .run()
-        .await
+    let service = async move |_| fn_service(move |io| send_back(io, decoder));
+    run(ntex::server::build().listen(NAME, bench_peers::listen()?, service)?, SharedCfg::new(NAME).add(config)).await
 }
 
 async fn send_back(io: Io, decoder: impl Decoder<Item = Bytes>) -> io::Result<()> {

@@ -1,0 +1,93 @@
+//! The HTTP requests, and the bodies that they must get.
+
+use std::fmt;
+
+use fastrand::Rng;
+
+use super::exchange::Script;
+use super::responses::END;
+use super::scripts::{SEED, letters};
+use crate::fixture::{FILE_NAME, FILES};
+
+const GREETING: &[u8] = b"Hello, World!";
+
+/// An upload starts at one of this many places in the corpus, so that a stale reply is caught.
+const UPLOAD_STARTS: usize = 4096;
+
+/// With `Host`, the fifteen headers of a page load in a desktop browser.
+const BROWSER_HEADERS: &str = "\
+    Connection: keep-alive\r\n\
+    sec-ch-ua: \"Chromium\";v=\"140\", \"Not=A?Brand\";v=\"24\", \"Google Chrome\";v=\"140\"\r\n\
+    sec-ch-ua-mobile: ?0\r\n\
+    sec-ch-ua-platform: \"Linux\"\r\n\
+    Upgrade-Insecure-Requests: 1\r\n\
+    User-Agent: Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) \
+        Chrome/140.0.0.0 Safari/537.36\r\n\
+    Accept: text/html,application/xhtml+xml,application/xml;q=0.9,image/avif,image/webp,*/*;q=0.8\r\n\
+    Sec-Fetch-Site: same-origin\r\n\
+    Sec-Fetch-Mode: navigate\r\n\
+    Sec-Fetch-User: ?1\r\n\
+    Sec-Fetch-Dest: document\r\n\
+    Accept-Encoding: gzip, deflate, br, zstd\r\n\
+    Accept-Language: en-GB,en;q=0.9,de;q=0.8\r\n\
+    Cookie: visit=7f3c9a1e5b8d4062a9c4e7f1b3d5a806; theme=dark; consent=necessary\r\n";
+
+#[derive(Debug, Clone, Copy)]
+pub enum Request {
+    /// `/plaintext`, with `Host` as the only header.
+    Plaintext,
+    /// `/plaintext`, as a browser asks for it.
+    Browser,
+    /// This many bytes to `/echo`.
+    Upload(usize),
+    /// A file of this many bytes.
+    File(usize),
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Plaintext => write!(f, "GET /plaintext"),
+            Self::Browser => write!(f, "GET /plaintext with {} headers", BROWSER_HEADERS.lines().count() + 1),
+            Self::Upload(size) => write!(f, "POST of {} KiB to /echo", size / 1024),
+            Self::File(size) => write!(f, "GET of a {} KiB file", size / 1024),
+        }
+    }
+}
+
+pub struct Requests {
+    request: Request,
+    head: String,
+    corpus: Vec<u8>,
+    rng: Rng,
+}
+
+impl Requests {
+    pub fn new(request: Request) -> Self {
+        let head = |start: &str, headers: &str| format!("{start} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n");
+        let (head, corpus) = match request {
+            Request::Plaintext => (head("GET /plaintext", ""), GREETING.into()),
+            Request::Browser => (head("GET /plaintext", BROWSER_HEADERS), GREETING.into()),
+            Request::Upload(size) => {
+                (head("POST /echo", &format!("Content-Length: {size}\r\n")), letters(size + UPLOAD_STARTS))
+            }
+            Request::File(size) => (head(&format!("GET /{FILES}/{FILE_NAME}"), ""), letters(size)),
+        };
+        Self { request, head, corpus, rng: Rng::with_seed(SEED) }
+    }
+}
+
+impl Script for Requests {
+    fn next(&mut self, count: usize, requests: &mut Vec<u8>, replies: &mut Vec<u8>) {
+        for _ in 0..count {
+            requests.extend_from_slice(self.head.as_bytes());
+            let mut body = &self.corpus[..];
+            if let Request::Upload(size) = self.request {
+                body = &body[self.rng.usize(..UPLOAD_STARTS)..][..size];
+                requests.extend_from_slice(body);
+            }
+            replies.extend_from_slice(body);
+            replies.push(END);
+        }
+    }
+}

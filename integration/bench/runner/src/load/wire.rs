@@ -1,0 +1,34 @@
+//! What lies between a client and its socket.
+
+use std::net::TcpStream;
+
+use anyhow::Result;
+
+use super::responses::Responses;
+use super::websocket;
+
+#[derive(Debug)]
+pub enum Wire {
+    Plain,
+    /// The client sees only the bodies of the responses.
+    Http,
+    /// Plain, once the connection has been upgraded.
+    WebSocket,
+}
+
+/// Translates one connection's bytes.
+pub trait Layer {
+    /// Appends what the client should see of `arrived`.
+    fn decode(&mut self, arrived: &[u8], decoded: &mut Vec<u8>) -> Result<()>;
+}
+
+impl Wire {
+    /// Does any handshake, on a stream that still blocks.
+    pub fn open(&self, stream: &mut TcpStream) -> Result<Option<Box<dyn Layer>>> {
+        Ok(match self {
+            Self::Plain => None,
+            Self::Http => Some(Box::new(Responses::default())),
+            Self::WebSocket => websocket::upgrade(stream).map(|()| None)?,
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! HTTP and WebSocket.
+
+use super::Workload;
+use crate::contender::{Contender, eddyline, floor, netty, nginx, ntex, peer};
+use crate::figures::Metric::Cpu;
+use crate::fixture::FILES;
+use crate::load::{Load, Request};
+use crate::measure::Method;
+use crate::target::{Target, at_most, level_with};
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "http",
+        load: Load::Http { connections: 256, depth: 1, request: Request::Plaintext },
+        method: Method::Cost,
+        contenders: PLAINTEXT_SERVERS,
+        targets: &[at_most(Cpu, 1.08).times("floor")],
+    },
+    Workload {
+        name: "http-pipelined",
+        load: Load::Http { connections: 256, depth: 16, request: Request::Plaintext },
+        method: Method::Cost,
+        contenders: PLAINTEXT_SERVERS,
+        targets: &[at_most(Cpu, 0.9).times("may_minihttp")],
+    },
+    Workload {
+        name: "http-browser",
+        load: Load::Http { connections: 256, depth: 1, request: Request::Browser },
+        method: Method::Cost,
+        contenders: &[OURS, HYPER, NTEX, MAY_MINIHTTP],
+        targets: &[level_with(Cpu, "hyper"), level_with(Cpu, "ntex"), level_with(Cpu, "may_minihttp")],
+    },
+    Workload {
+        name: "http-upload",
+        load: Load::Http { connections: 4, depth: 1, request: Request::Upload(MIB) },
+        method: Method::Cost,
+        contenders: &[OURS, peer("hyper", "hyper-peer", &["http-bulk"]), ntex(&["http-bulk"])],
+        targets: &[level_with(Cpu, "hyper"), level_with(Cpu, "ntex")],
+    },
+    Workload {
+        name: "http-file-1k",
+        load: Load::Http { connections: 256, depth: 1, request: Request::File(KIB) },
+        method: Method::Cost,
+        // Corking puts the head and a small file in one packet, but makes a large file dearer.
+        contenders: &[OURS_WITH_FILES, nginx("tcp_nopush on;")],
+        targets: &[level_with(Cpu, "nginx")],
+    },
+    Workload {
+        name: "http-file-100m",
+        load: Load::Http { connections: 2, depth: 1, request: Request::File(100 * MIB) },
+        method: Method::Cost,
+        contenders: &[OURS_WITH_FILES, nginx("tcp_nopush off;")],
+        targets: &[level_with(Cpu, "nginx")],
+    },
+    Workload {
+        name: "ws-64",
+        load: Load::WebSocket { connections: 256, size: 64 },
+        method: Method::Cost,
+        contenders: &[OURS, tungstenite(&["1024"]), FASTWEBSOCKETS],
+        targets: LEVEL_WITH_WEBSOCKETS,
+    },
+    Workload {
+        name: "ws-64k",
+        load: Load::WebSocket { connections: 16, size: 64 * KIB },
+        method: Method::Cost,
+        contenders: &[OURS, tungstenite(&["66560"]), FASTWEBSOCKETS],
+        targets: LEVEL_WITH_WEBSOCKETS,
+    },
+];
+
+const OURS: Contender = eddyline("http-server", &[]);
+const OURS_WITH_FILES: Contender = eddyline("http-server", &["--root", FILES]);
+const HYPER: Contender = peer("hyper", "hyper-peer", &["http"]);
+const NTEX: Contender = ntex(&["http"]);
+const MAY_MINIHTTP: Contender = peer("may_minihttp", "may_minihttp-peer", &[]);
+const FASTWEBSOCKETS: Contender = peer("fastwebsockets", "fastwebsockets-peer", &[]);
+
+const PLAINTEXT_SERVERS: &[Contender] = &[OURS, floor(&["http"]), HYPER, NTEX, MAY_MINIHTTP, netty("netty", &["http"])];
+
+const LEVEL_WITH_WEBSOCKETS: &[Target] = &[level_with(Cpu, "tokio-tungstenite"), level_with(Cpu, "fastwebsockets")];
+
+/// Its argument is the size of its read buffer: a little more than a frame.
+const fn tungstenite(args: &'static [&'static str]) -> Contender {
+    peer("tokio-tungstenite", "tokio-tungstenite-peer", args)
+}
