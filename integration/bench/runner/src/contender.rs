@@ -5,6 +5,8 @@ use crate::daemon::Daemon;
 /// The contender that the targets judge.
 pub const EDDYLINE: &str = "eddyline";
 
+pub const BUSY_WAIT: &str = "--busy-wait";
+
 #[derive(Debug, Clone, Copy)]
 pub struct Contender {
     pub name: &'static str,
@@ -33,6 +35,11 @@ type Args = &'static [&'static str];
 impl Contender {
     const fn new(name: &'static str, program: Program, args: Args) -> Self {
         Self { name, program, args, default_workers: false }
+    }
+
+    /// Whether it keeps its core busy even when it has no load.
+    pub fn spins(&self) -> bool {
+        self.args.contains(&BUSY_WAIT)
     }
 
     pub fn is_ours(&self) -> bool {

@@ -44,15 +44,20 @@ pub fn on<T>(cores: &CpuSet, start: impl FnOnce() -> T) -> Result<T> {
 
 /// Moves every thread of a running child to `cores`.
 pub fn confine(child: Pid, cores: &CpuSet) -> Result<()> {
-    for thread in fs::read_dir(format!("/proc/{child}/task"))? {
-        let id = thread?.file_name().to_string_lossy().parse()?;
-        match sched_setaffinity(Pid::from_raw(id), cores) {
+    for thread in threads(child)? {
+        match sched_setaffinity(thread, cores) {
             // The thread has ended since it was listed.
             Err(Errno::ESRCH) => {}
             result => result?,
         }
     }
     Ok(())
+}
+
+/// The threads of a running child, oldest first.
+pub fn threads(child: Pid) -> Result<Vec<Pid>> {
+    let entries = fs::read_dir(format!("/proc/{child}/task"))?;
+    entries.map(|entry| Ok(Pid::from_raw(entry?.file_name().to_string_lossy().parse()?))).collect()
 }
 
 fn set_of(cores: &[usize]) -> Result<CpuSet> {

@@ -3,6 +3,7 @@
 mod beats;
 mod memory;
 mod rounds;
+mod survey;
 mod syscalls;
 mod timers;
 
@@ -35,6 +36,8 @@ pub enum Method {
     Memory,
     /// System calls per message, by kind.
     Syscalls,
+    /// Cost, system calls and memory in one table.
+    Survey,
     /// The share of a core that heartbeats take.
     Beats,
     /// Alternating rounds, compared by CPU time per timer, and the memory that they leave.
@@ -50,13 +53,14 @@ impl Method {
             Self::Latency => &[P99, Cpu, Throughput],
             Self::Memory => &[Resident],
             Self::Syscalls => &[Syscalls, Reads, Writes, Polls, EpollCtls],
+            Self::Survey => &[Cpu, Throughput, P99, Syscalls, Resident],
             Self::Beats => &[AcrossBeats, BetweenBeats],
             Self::Timers => &[CpuPerTimer, ResidentFirst, ResidentLast, ResidentGrowth],
         }
     }
 
     pub fn check_tools(self) -> Result<()> {
-        if let Self::Syscalls = self {
+        if self.metrics().contains(&Metric::Syscalls) {
             programs::require("strace", "--version", "strace")?;
         }
         Ok(())
@@ -81,6 +85,7 @@ impl Rig {
             Method::Cost | Method::Latency => rounds::alternate(self, workload, contenders),
             Method::Memory => in_turn(memory::probe),
             Method::Syscalls => in_turn(syscalls::probe),
+            Method::Survey => survey::measure(self, workload, contenders),
             Method::Beats => in_turn(beats::probe),
             Method::Timers => timers::alternate(self, workload, contenders),
         };

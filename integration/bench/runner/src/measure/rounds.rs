@@ -16,8 +16,13 @@ pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Re
         // The server is dropped first, so it never sees its clients vanish.
         Ok((server, driver))
     };
-    let running = take_turns(rig, workload, contenders, start, |(server, driver)| sample(server, driver))?;
-    Ok(running.into_iter().map(|(_, row)| row).collect())
+    let mut rows = Vec::new();
+    // One that spins would take the core in the others' turns, so it has its rounds alone.
+    for together in contenders.chunk_by(|a, b| !a.spins() && !b.spins()) {
+        let running = take_turns(rig, workload, together, start, |(server, driver)| sample(server, driver))?;
+        rows.extend(running.into_iter().map(|(_, row)| row));
+    }
+    Ok(rows)
 }
 
 /// Starts every contender, samples each once in every round, and hands them back still running.

@@ -3,6 +3,7 @@
 mod basics;
 mod http;
 mod timers;
+mod transports;
 
 use crate::contender::Contender;
 use crate::load::Load;
@@ -19,7 +20,7 @@ pub struct Workload {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    [basics::WORKLOADS, timers::WORKLOADS, http::WORKLOADS].into_iter().flatten()
+    [basics::WORKLOADS, timers::WORKLOADS, http::WORKLOADS, transports::WORKLOADS].into_iter().flatten()
 }
 
 #[cfg(test)]
