@@ -38,9 +38,29 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
     #[cfg(target_arch = "x86_64")]
     if let Some(finder) = memchr::arch::x86_64::sse2::memchr::One::new(byte) {
-        let (near, far) = bytes.split_at(bytes.len().min(128));
-        let found = finder.find(near);
-        return if found.is_some() || far.is_empty() { found } else { Some(near.len() + memchr::memchr(byte, far)?) };
+        const NEAR: usize = 128;
+        let Some(last) = bytes.len().checked_sub(16) else { return bytes.iter().position(|&other| other == byte) };
+        for start in (0..NEAR).step_by(16) {
+            let start = start.min(last);
+            let found = finder.find(&bytes[start..start + 16]);
+            if found.is_some() || start == last {
+                return found.map(|at| start + at);
+            }
+        }
+        return memchr::memchr(byte, &bytes[NEAR..]).map(|at| NEAR + at);
     }
     memchr::memchr(byte, bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn find_near_finds_the_first_match_at_every_length_and_position() {
+        for len in 0..170 {
+            for at in 0..=len {
+                let bytes: Vec<u8> = (0..len).map(|index| u8::from(index >= at)).collect();
+                assert_eq!(super::find_near(1, &bytes), (at < len).then_some(at));
+            }
+        }
+    }
 }

@@ -50,9 +50,10 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
         Some((handler, stack))
     });
 
-    #[inline]
-    fn next_frame(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], last: bool) -> Result<usize> {
-        self.stack.next_frame(
+    /// Returns the bytes used, or `None` after an error.
+    #[inline(always)]
+    fn next_frame(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], last: bool) -> Option<usize> {
+        let used = self.stack.next_frame(
             channel,
             input,
             last,
@@ -63,19 +64,21 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
                     channel.state.fail(error, Origin::Message);
                 }
             },
-        )
+        );
+        let origin = |codec: &S::Codec| if codec.can_recover() { Origin::Message } else { Origin::Stream };
+        used.map_err(|error| channel.state.fail(error, origin(self.stack.codec()))).ok()
     }
 
     /// The codec wants more than `input`. Returns how much of it is dealt with all the same.
     #[inline(never)]
-    fn starved(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8]) -> Result<usize> {
+    fn starved(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8]) -> Option<usize> {
         let limit = self.stack.codec().max_buffered();
         if input.len() > limit {
             channel.state.fail(Error::FrameTooLong { limit }, Origin::Stream);
         } else if channel.state.has(Flags::INPUT_ENDED) {
             return self.next_frame(channel, input, true).map(|used| if used == 0 { input.len() } else { used });
         }
-        Ok(0)
+        Some(0)
     }
 }
 
@@ -87,17 +90,14 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
         let starved = loop {
             let rest = &mut input[used..];
             let step = match self.next_frame(channel, rest, false) {
-                Ok(0) => self.starved(channel, rest),
+                Some(0) => self.starved(channel, rest),
                 step => step,
             };
             budget -= 1;
             match step {
-                Ok(0) => break true,
-                Ok(len) => used += len,
-                Err(error) => {
-                    let origin = if self.stack.codec().can_recover() { Origin::Message } else { Origin::Stream };
-                    channel.state.fail(error, origin);
-                }
+                Some(0) => break true,
+                Some(len) => used += len,
+                None => {}
             }
             if used == input.len() || budget == 0 || channel.state.output.len() > full || !channel.state.can_decode() {
                 break false;

@@ -58,7 +58,7 @@ pub trait Stack: Sink<Self::Protocol> + 'static {
 }
 
 impl<C: Codec> Sink<C::Protocol> for C {
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, message: <C::Protocol as Protocol>::Out<'_>, out: &mut Output) -> Result {
         self.encode(message, out)
     }
@@ -77,7 +77,7 @@ impl<C: Codec> Stack for C {
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_frame(
         &mut self,
         channel: &mut ChannelContext<'_>,
@@ -123,7 +123,7 @@ impl<'a, S: Stage> Through<'a, S> {
 }
 
 impl<S: Stage> Sink<S::Upper> for Through<'_, S> {
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, message: <S::Upper as Protocol>::Out<'_>, out: &mut Output) -> Result {
         self.stage.write(message, &mut StageWriter { sink: self.lower, out })
     }
@@ -134,7 +134,7 @@ impl<S: Stage> Sink<S::Upper> for Through<'_, S> {
 }
 
 impl<L: Stack, S: Stage<Lower = L::Protocol>> Sink<S::Upper> for Staged<L, S> {
-    #[inline]
+    #[inline(always)]
     fn send(&mut self, message: <S::Upper as Protocol>::Out<'_>, out: &mut Output) -> Result {
         Through { lower: &mut self.lower, stage: &mut self.stage }.send(message, out)
     }
@@ -153,7 +153,7 @@ impl<L: Stack, S: Stage<Lower = L::Protocol>> Stack for Staged<L, S> {
         self.lower.codec()
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_frame(
         &mut self,
         channel: &mut ChannelContext<'_>,
