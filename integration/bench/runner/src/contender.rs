@@ -18,8 +18,11 @@ pub struct Contender {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Program {
-    /// A shipped app, whose package and binary share this name.
-    App(&'static str),
+    /// A shipped app.
+    App {
+        package: &'static str,
+        binary: &'static str,
+    },
     /// A binary of the `bench-peers` package.
     Peer(&'static str),
     /// A binary of the `bench-timers` package.
@@ -43,13 +46,18 @@ impl Contender {
     }
 
     pub fn is_ours(&self) -> bool {
-        matches!(self.program, Program::App(_) | OUR_TIMERS)
+        matches!(self.program, Program::App { .. } | OUR_TIMERS)
     }
 }
 
 /// A shipped app with one worker.
 pub const fn eddyline(app: &'static str, args: Args) -> Contender {
-    Contender::new(EDDYLINE, Program::App(app), args)
+    eddyline_binary(app, app, args)
+}
+
+/// Like [`eddyline`], for a binary that is not named for its package.
+pub const fn eddyline_binary(package: &'static str, binary: &'static str, args: Args) -> Contender {
+    Contender::new(EDDYLINE, Program::App { package, binary }, args)
 }
 
 /// A shipped app with as many workers as it chooses.
@@ -83,6 +91,10 @@ pub const fn netty(name: &'static str, args: Args) -> Contender {
 
 pub const fn nginx(tuning: &'static str) -> Contender {
     Contender::new("nginx", Program::Daemon(Daemon::Nginx(tuning)), &[])
+}
+
+pub const fn haproxy(tuning: &'static str) -> Contender {
+    Contender::new("haproxy", Program::Daemon(Daemon::Haproxy(tuning)), &[])
 }
 
 pub const TOKIO_TIMERS: Contender = Contender::new("tokio", Program::Timers("tokio-timers"), &[]);

@@ -14,6 +14,8 @@ pub enum Daemon {
     Redis,
     /// With the directive that suits the workload.
     Nginx(&'static str),
+    /// With the directives that suit the workload.
+    Haproxy(&'static str),
 }
 
 impl Daemon {
@@ -22,6 +24,7 @@ impl Daemon {
         match self {
             Self::Redis => "redis-server",
             Self::Nginx(_) => "/usr/sbin/nginx",
+            Self::Haproxy(_) => "/usr/sbin/haproxy",
         }
     }
 
@@ -30,6 +33,7 @@ impl Daemon {
         let (name, package, before_version) = match self {
             Self::Redis => ("redis-server", "redis-server", "v="),
             Self::Nginx(_) => ("nginx", "nginx-light", "nginx/"),
+            Self::Haproxy(_) => ("haproxy", "haproxy", "version "),
         };
         let banner = require(self.program(), "-v", package)?;
         let version = banner.split_once(before_version).and_then(|(_, rest)| rest.split(' ').next());
@@ -37,7 +41,7 @@ impl Daemon {
     }
 
     /// Sets it up to run in `directory`, on a port that was free a moment ago.
-    pub fn configure(self, command: &mut Command, directory: &Path) -> Result<u16> {
+    pub fn configure(self, command: &mut Command, directory: &Path, upstream: Option<&str>) -> Result<u16> {
         let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port();
         let settings = |template: &str, tuning| {
             let path = directory.join("settings");
@@ -48,6 +52,11 @@ impl Daemon {
             Self::Nginx(tuning) => {
                 let settings = settings(include_str!("../../daemons/nginx.conf"), tuning)?;
                 command.args(["-e", "stderr", "-p"]).arg(directory).arg("-c").arg(settings)
+            }
+            Self::Haproxy(tuning) => {
+                let upstream = upstream.context("a proxy needs an upstream")?;
+                let template = include_str!("../../daemons/haproxy.cfg").replace("@UPSTREAM@", upstream);
+                command.args(["-db", "-f"]).arg(settings(&template, tuning)?)
             }
         };
         Ok(port)

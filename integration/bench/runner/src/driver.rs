@@ -24,7 +24,7 @@ impl Driver {
     /// Returns once every connection is set up.
     pub fn connect(workload: &Workload, server: &Server, cores: &Cores) -> Result<Self> {
         let mut command = Command::new(env::current_exe()?);
-        command.args([workload.name, "--drive", &server.port.to_string()]);
+        command.args([workload.name, "--drive", &server.port.to_string()]).current_dir(&server.scratch);
         let name = format!("the load on {}", server.contender.name);
         let mut process = Process::spawn(name, command, Talks::OnStdout, &cores.load)?;
         process.read_line()?;

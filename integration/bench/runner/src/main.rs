@@ -30,6 +30,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use contender::Contender;
 use cores::Cores;
+use fixture::{Fixture, UPSTREAM};
 use measure::Rig;
 use programs::Programs;
 use report::Report;
@@ -85,6 +86,9 @@ fn run(options: Options) -> Result<()> {
     let mut programs = Programs::default();
     for (workload, contenders) in &plan {
         workload.method.check_tools()?;
+        if workload.load.fixture() == Some(Fixture::Upstream) {
+            programs.prepare(UPSTREAM.program)?;
+        }
         for contender in contenders {
             programs.prepare(contender.program)?;
         }

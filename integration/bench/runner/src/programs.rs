@@ -36,7 +36,7 @@ impl Programs {
             return Ok(());
         }
         let command_line = match program {
-            Program::App(name) => vec![self.build(&bench_root().join("../.."), name, name)?],
+            Program::App { package, binary } => vec![self.build(&bench_root().join("../.."), package, binary)?],
             Program::Peer(name) => vec![self.build_own("bench-peers", name)?],
             Program::Timers(name) => vec![self.build_own("bench-timers", name)?],
             Program::Netty => self.build_netty()?,

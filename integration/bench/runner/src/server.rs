@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::contender::{Contender, Program};
 use crate::cores::{self, Cores};
-use crate::fixture::Fixture;
+use crate::fixture::{self, Fixture, UPSTREAM};
 use crate::process::{Process, Talks};
 use crate::programs::Programs;
 
@@ -24,23 +24,36 @@ pub struct Server {
     pub port: u16,
     pub process: Process,
     /// Holds its fixture, and the files that a killed server cannot remove.
-    _scratch: TempDir,
+    pub scratch: TempDir,
+    _upstream: Option<Box<Server>>,
 }
 
 impl Server {
     /// Returns once the server accepts connections.
     pub fn start(contender: Contender, fixture: Option<Fixture>, programs: &Programs, cores: &Cores) -> Result<Self> {
         let scratch = TempDir::new()?;
+        let mut upstream = None;
+        match fixture {
+            Some(Fixture::File(size)) => fixture::write_file(scratch.path(), size)?,
+            Some(Fixture::Certificate) => fixture::write_certificate(scratch.path())?,
+            Some(Fixture::Upstream) => upstream = Some(Self::start_upstream(programs, cores)?),
+            None => {}
+        }
+        let upstream_address = upstream.as_ref().map(|upstream| format!("127.0.0.1:{}", upstream.port));
+
         let mut command = programs.command(contender.program);
         command.args(contender.args).current_dir(&scratch).env("TMPDIR", scratch.path());
-        if let Some(fixture) = fixture {
-            fixture.set_up(scratch.path())?;
-        }
         let mut given_port = None;
         match contender.program {
-            Program::App(_) => configure_app(&mut command, contender),
-            Program::Daemon(daemon) => given_port = Some(daemon.configure(&mut command, scratch.path())?),
+            Program::App { .. } => configure_app(&mut command, contender),
+            Program::Daemon(daemon) => {
+                given_port = Some(daemon.configure(&mut command, scratch.path(), upstream_address.as_deref())?)
+            }
             Program::Peer(_) | Program::Timers(_) | Program::Netty => {}
+        }
+        // A daemon has it in its settings.
+        if let (Some(address), None) = (&upstream_address, given_port) {
+            command.args(["--upstream", address]);
         }
 
         // An app counts the cores that it may use as it starts, so its default must see them all.
@@ -53,7 +66,14 @@ impl Server {
         if contender.default_workers {
             cores::confine(process.id(), &cores.all_but_load)?;
         }
-        Ok(Self { contender, port, process, _scratch: scratch })
+        Ok(Self { contender, port, process, scratch, _upstream: upstream })
+    }
+
+    /// It runs beside the load, so that the server's core is the proxy's alone.
+    fn start_upstream(programs: &Programs, cores: &Cores) -> Result<Box<Self>> {
+        let upstream = Self::start(UPSTREAM, None, programs, cores)?;
+        cores::confine(upstream.process.id(), &cores.load)?;
+        Ok(Box::new(upstream))
     }
 }
 

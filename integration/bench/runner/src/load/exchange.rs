@@ -168,7 +168,7 @@ impl<S: Script> Ledger<S> {
     }
 }
 
-fn mismatch(due: &[u8], arrived: &[u8]) -> String {
+pub fn mismatch(due: &[u8], arrived: &[u8]) -> String {
     let same = due.iter().zip(arrived).take_while(|(a, b)| a == b).count();
     format!("expected {}, but got {}", excerpt(&due[same..]), excerpt(&arrived[same..]))
 }

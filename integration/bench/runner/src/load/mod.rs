@@ -4,7 +4,9 @@
 //! or a closed connection, is an error.
 
 mod chat;
+mod datagrams;
 mod exchange;
+mod handshakes;
 mod heartbeat;
 mod lines;
 mod requests;
@@ -12,6 +14,7 @@ mod responses;
 mod scripts;
 mod sockets;
 mod tally;
+mod tls;
 mod websocket;
 mod wire;
 
@@ -22,7 +25,9 @@ use anyhow::{Result, bail};
 
 use chat::Chat;
 pub use chat::Crowd;
+use datagrams::Datagrams;
 use exchange::{Exchange, Pace};
+use handshakes::Handshakes;
 use heartbeat::Heartbeat;
 pub use requests::Request;
 use requests::Requests;
@@ -30,6 +35,7 @@ use scripts::{Echoes, KEYS, Kv};
 pub use scripts::{KvCommand, letters};
 use sockets::Sockets;
 pub use tally::Tally;
+use tls::Connector;
 use websocket::Messages;
 use wire::Wire;
 
@@ -81,6 +87,17 @@ pub enum Load {
         connections: usize,
         size: usize,
     },
+    /// Another load, inside TLS.
+    Tls(&'static Load),
+    /// Short TLS connections, one at a time.
+    Handshakes,
+    /// Another load, which the server relays to an echo server.
+    Relayed(&'static Load),
+    /// Each UDP client has one datagram of `size` bytes in flight.
+    Datagrams {
+        clients: usize,
+        size: usize,
+    },
     /// There are no clients: the contender does what this says by itself.
     Own(&'static str),
 }
@@ -93,7 +110,10 @@ pub trait Client {
 
 impl Load {
     pub fn connect(self, port: u16) -> Result<Box<dyn Client>> {
-        let sockets = Sockets::new(port, self.wire())?;
+        self.connect_on(Sockets::new(port, self.wire()?)?, port)
+    }
+
+    fn connect_on(self, sockets: Sockets, port: u16) -> Result<Box<dyn Client>> {
         let all = |depth| vec![Pace::lockstep(depth); self.connections()];
         Ok(match self {
             Self::Echo { depth, size, .. } => Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?),
@@ -115,6 +135,9 @@ impl Load {
                 Box::new(Exchange::connect(sockets, Requests::new(request), all(depth))?)
             }
             Self::WebSocket { size, .. } => Box::new(Exchange::connect(sockets, Messages::new(size), all(1))?),
+            Self::Tls(inner) | Self::Relayed(inner) => inner.connect_on(sockets, port)?,
+            Self::Handshakes => Box::new(Handshakes::new(port)?),
+            Self::Datagrams { clients, size } => Box::new(Datagrams::connect(port, clients, size)?),
             Self::Own(_) => bail!("this workload has no clients"),
         })
     }
@@ -123,18 +146,22 @@ impl Load {
     pub fn fixture(self) -> Option<Fixture> {
         match self {
             Self::Http { request: Request::File(size), .. } => Some(Fixture::File(size)),
+            Self::Tls(_) | Self::Handshakes => Some(Fixture::Certificate),
+            Self::Relayed(_) => Some(Fixture::Upstream),
             _ => None,
         }
     }
 
-    fn wire(self) -> Wire {
-        match self {
+    fn wire(self) -> Result<Wire> {
+        Ok(match self {
             Self::Http { .. } => Wire::Http,
             Self::WebSocket { .. } => Wire::WebSocket,
+            Self::Tls(_) => Wire::Tls(Connector::new()?),
             _ => Wire::Plain,
-        }
+        })
     }
 
+    /// How many it keeps open.
     pub fn connections(self) -> usize {
         match self {
             Self::Echo { connections, .. }
@@ -145,31 +172,41 @@ impl Load {
             | Self::WebSocket { connections, .. } => connections,
             Self::Floods { floods, .. } => floods + 1,
             Self::Chat(crowd) => crowd.rooms * crowd.members,
-            Self::Own(_) => 0,
+            Self::Tls(inner) | Self::Relayed(inner) => inner.connections(),
+            Self::Handshakes | Self::Datagrams { .. } | Self::Own(_) => 0,
         }
     }
 }
 
 impl fmt::Display for Load {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.connections() > 0 {
-            write!(f, "{} connections", self.connections())?;
-        }
+        let count = self.connections();
         match self {
-            Self::Echo { depth, size, .. } => write!(f, ", {depth} × {size} B in flight on each"),
+            Self::Echo { depth, size, .. } => write!(f, "{count} connections, {depth} × {size} B in flight on each"),
             Self::Floods { floods, size } => {
-                write!(f, ": a quiet one beside {floods} floods of {size} B lines")
+                write!(f, "{count} connections: a quiet one beside {floods} floods of {size} B lines")
             }
-            Self::Idle { .. } => write!(f, " that each sent a line"),
-            Self::Heartbeat { .. } => write!(f, " that answer each PING"),
+            Self::Idle { .. } => write!(f, "{count} connections that each sent a line"),
+            Self::Heartbeat { .. } => write!(f, "{count} connections that answer each PING"),
             Self::Chat(Crowd { rooms, members, speakers }) => {
-                write!(f, " in {rooms} × {members} seats, {speakers} speaking per room; per delivery")
+                write!(
+                    f,
+                    "{count} connections in {rooms} × {members} seats, {speakers} speaking per room; per delivery"
+                )
             }
             Self::Kv { depth, command, .. } => {
-                write!(f, ", {depth} × {command} in flight on each, {KEYS} keys")
+                write!(f, "{count} connections, {depth} × {command} in flight on each, {KEYS} keys")
             }
-            Self::Http { depth, request, .. } => write!(f, ", {depth} × {request} in flight on each"),
-            Self::WebSocket { size, .. } => write!(f, ", a binary message of {size} B in flight on each"),
+            Self::Http { depth, request, .. } => {
+                write!(f, "{count} connections, {depth} × {request} in flight on each")
+            }
+            Self::WebSocket { size, .. } => {
+                write!(f, "{count} connections, a binary message of {size} B in flight on each")
+            }
+            Self::Tls(inner) => write!(f, "{inner}, over TLS"),
+            Self::Handshakes => write!(f, "One connection at a time: a full TLS handshake, a line and a close"),
+            Self::Relayed(inner) => write!(f, "{inner}, relayed to an echo server and back"),
+            Self::Datagrams { clients, size } => write!(f, "{clients} UDP clients, {size} B in flight from each"),
             Self::Own(description) => f.write_str(description),
         }
     }

@@ -29,6 +29,7 @@ pub struct Sockets {
 pub struct Socket {
     stream: TcpStream,
     layer: Option<Box<dyn Layer>>,
+    encoded: Vec<u8>,
     unsent: VecDeque<u8>,
 }
 
@@ -54,7 +55,7 @@ impl Sockets {
         stream.set_nonblocking(true)?;
         let mut stream = TcpStream::from_std(stream);
         self.poll.registry().register(&mut stream, Token(id), Interest::READABLE | Interest::WRITABLE)?;
-        self.sockets.push(Socket { stream, layer, unsent: VecDeque::new() });
+        self.sockets.push(Socket { stream, layer, encoded: Vec::new(), unsent: VecDeque::new() });
         Ok(id)
     }
 
@@ -74,9 +75,7 @@ impl Sockets {
         timeout: Duration,
         mut received: impl FnMut(usize, &[u8], &mut Socket) -> Result<()>,
     ) -> Result<bool> {
-        while let Err(error) = self.poll.poll(&mut self.events, Some(timeout)) {
-            ensure!(error.kind() == ErrorKind::Interrupted, error);
-        }
+        let woken = wait(&mut self.poll, &mut self.events, timeout)?;
         for event in &self.events {
             let Token(id) = event.token();
             let socket = &mut self.sockets[id];
@@ -95,13 +94,17 @@ impl Sockets {
                 socket.flush()?;
             }
         }
-        Ok(!self.events.is_empty())
+        Ok(woken)
     }
 }
 
 impl Socket {
     /// Writes what the kernel will take now, and keeps the rest for when it takes more.
-    pub fn send(&mut self, mut bytes: &[u8]) -> Result<()> {
+    pub fn send(&mut self, bytes: &[u8]) -> Result<()> {
+        let mut bytes = match &mut self.layer {
+            Some(layer) => layer.encode(bytes, &mut self.encoded)?,
+            None => bytes,
+        };
         if self.unsent.is_empty() {
             bytes = &bytes[or_nothing(self.stream.write(bytes))?..];
         }
@@ -134,9 +137,21 @@ pub fn dial(port: u16) -> io::Result<net::TcpStream> {
     Ok(stream)
 }
 
-fn or_nothing(transferred: io::Result<usize>) -> io::Result<usize> {
-    match transferred {
-        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(0),
-        other => other,
+/// Waits once, and tells whether anything happened.
+pub fn wait(poll: &mut Poll, events: &mut Events, timeout: Duration) -> Result<bool> {
+    while let Err(error) = poll.poll(events, Some(timeout)) {
+        ensure!(error.kind() == ErrorKind::Interrupted, error);
     }
+    Ok(!events.is_empty())
+}
+
+pub fn unless_blocked(transferred: io::Result<usize>) -> io::Result<Option<usize>> {
+    match transferred {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn or_nothing(transferred: io::Result<usize>) -> io::Result<usize> {
+    unless_blocked(transferred).map(Option::unwrap_or_default)
 }

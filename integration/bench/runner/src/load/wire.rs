@@ -5,6 +5,7 @@ use std::net::TcpStream;
 use anyhow::Result;
 
 use super::responses::Responses;
+use super::tls::Connector;
 use super::websocket;
 
 #[derive(Debug)]
@@ -14,12 +15,18 @@ pub enum Wire {
     Http,
     /// Plain, once the connection has been upgraded.
     WebSocket,
+    Tls(Connector),
 }
 
 /// Translates one connection's bytes.
 pub trait Layer {
     /// Appends what the client should see of `arrived`.
     fn decode(&mut self, arrived: &[u8], decoded: &mut Vec<u8>) -> Result<()>;
+
+    /// What to send for `bytes`, built in `encoded` if it differs.
+    fn encode<'a>(&mut self, bytes: &'a [u8], _encoded: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        Ok(bytes)
+    }
 }
 
 impl Wire {
@@ -29,6 +36,7 @@ impl Wire {
             Self::Plain => None,
             Self::Http => Some(Box::new(Responses::default())),
             Self::WebSocket => websocket::upgrade(stream).map(|()| None)?,
+            Self::Tls(connector) => Some(Box::new(connector.handshake(stream)?)),
         })
     }
 }

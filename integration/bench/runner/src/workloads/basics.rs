@@ -17,7 +17,7 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "bulk",
-        load: Load::Echo { connections: 16, depth: 1, size: 64 * 1024 },
+        load: BULK_ECHOES,
         method: Method::Cost,
         contenders: &[
             eddyline("echo-server", &[]),
@@ -132,7 +132,8 @@ pub const WORKLOADS: &[Workload] = &[
     kv("kv-set-16", KvCommand::Set, 16, HALF_OF_REDIS),
 ];
 
-const SMALL_ECHOES: Load = Load::Echo { connections: 256, depth: 1, size: 64 };
+pub const SMALL_ECHOES: Load = Load::Echo { connections: 256, depth: 1, size: 64 };
+pub const BULK_ECHOES: Load = Load::Echo { connections: 16, depth: 1, size: 64 * 1024 };
 const BUSY_ROOM: Load = Load::Chat(Crowd { rooms: 1, members: 500, speakers: 50 });
 
 const LEVEL_WITH_REDIS: &[Target] = &[level_with(Cpu, "redis")];

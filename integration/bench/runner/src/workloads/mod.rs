@@ -1,6 +1,7 @@
 //! The tables of workloads. A new one is an entry in a table and, for a new protocol, a [`Load`].
 
 mod basics;
+mod deployment;
 mod http;
 mod timers;
 mod transports;
@@ -20,7 +21,9 @@ pub struct Workload {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    [basics::WORKLOADS, timers::WORKLOADS, http::WORKLOADS, transports::WORKLOADS].into_iter().flatten()
+    [basics::WORKLOADS, timers::WORKLOADS, http::WORKLOADS, transports::WORKLOADS, deployment::WORKLOADS]
+        .into_iter()
+        .flatten()
 }
 
 #[cfg(test)]

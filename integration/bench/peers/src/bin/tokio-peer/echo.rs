@@ -6,7 +6,7 @@ use tokio::net::TcpStream;
 use crate::Result;
 
 /// Larger than a bulk message, so that a short read saves the read that would find nothing.
-const BUFFER: usize = 128 * 1024;
+pub const BUFFER: usize = 128 * 1024;
 
 pub async fn tutorial(mut stream: TcpStream) -> Result {
     let (mut reader, mut writer) = stream.split();

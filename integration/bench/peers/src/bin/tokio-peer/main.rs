@@ -6,8 +6,11 @@ mod chat;
 mod codec;
 mod echo;
 mod lines;
+mod proxy;
+mod udp;
 
 use std::io;
+use std::net::SocketAddr;
 
 use bench_peers::tasks::{self, Result, serve};
 use clap::Parser;
@@ -29,6 +32,11 @@ enum Shape {
     Heartbeat,
     Chat,
     ChatTuned,
+    Proxy {
+        #[arg(long)]
+        upstream: SocketAddr,
+    },
+    UdpEcho,
 }
 
 fn main() -> io::Result<()> {
@@ -46,6 +54,8 @@ fn main() -> io::Result<()> {
             Shape::Heartbeat => serve(lines::heartbeat).await,
             Shape::Chat => serve(|stream| chat::member(stream, rooms.clone(), 1)).await,
             Shape::ChatTuned => serve(|stream| chat::member(stream, rooms.clone(), usize::MAX)).await,
+            Shape::Proxy { upstream } => serve(|stream| proxy::relay(stream, upstream)).await,
+            Shape::UdpEcho => udp::echo().await,
         }
     })
 }
