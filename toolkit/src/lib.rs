@@ -45,9 +45,9 @@ pub use event_loop::{
 pub use executor::{ExecutorGroup, ExecutorGroupBuilder};
 pub use metrics::{LoopMetrics, Metrics, PoolMetrics, Snapshot};
 pub use pipeline::{
-    Binary, Blocking, BlockingContext, BlockingHandler, ChannelContext, ChannelHandle, ChannelId, ChannelOptions,
-    CloseReason, Codec, Context, Deferred, Handler, Idle, In, Job, Layer, LayerContext, Leftover, Out, Output,
-    OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol, Stack, Stage, StageContext, StageWriter,
-    Text,
+    Binary, Blocking, BlockingContext, BlockingHandler, ChannelContext, ChannelGroup, ChannelHandle, ChannelId,
+    ChannelOptions, CloseReason, Codec, Context, Deferred, Handler, Idle, In, Job, Layer, LayerContext, Leftover, Out,
+    Output, OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol, SharedProtocol, SlowMember, Stack,
+    Stage, StageContext, StageWriter, Text, To,
 };
 pub use socket2;

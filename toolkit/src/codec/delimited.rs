@@ -79,6 +79,12 @@ impl Codec for Delimited {
         Err(Error::Truncated)
     }
 
+    fn shared_encoding(&self) -> Option<u64> {
+        // A short delimiter fits in the number, behind a 1 that marks its length.
+        (self.delimiter.width() < 8)
+            .then(|| self.delimiter.0.iter().fold(1, |number, &byte| number << 8 | u64::from(byte)))
+    }
+
     #[inline]
     fn encode(&mut self, frame: Payload, out: &mut Output) -> Result {
         if self.delimiter.cuts_short(&frame) {

@@ -28,6 +28,10 @@ impl Codec for FixedLength {
         Ok(frame.len())
     }
 
+    fn shared_encoding(&self) -> Option<u64> {
+        Some(0)
+    }
+
     #[inline]
     fn encode(&mut self, bytes: Payload, out: &mut Output) -> Result {
         out.put(bytes);

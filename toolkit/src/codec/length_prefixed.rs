@@ -146,6 +146,11 @@ impl Codec for LengthPrefixed {
         Ok(frame.len())
     }
 
+    fn shared_encoding(&self) -> Option<u64> {
+        let layout = u64::from(self.offset) << 16 | u64::from(self.width.unwrap_or(0)) << 8 | self.order as u64;
+        Some(u64::from(self.adjustment.cast_unsigned()) << 32 | layout)
+    }
+
     #[inline]
     fn encode(&mut self, message: Payload, out: &mut Output) -> Result {
         let (offset, len) = (usize::from(self.offset), message.len());

@@ -82,6 +82,10 @@ impl Codec for Lines {
         Ok(input.len())
     }
 
+    fn shared_encoding(&self) -> Option<u64> {
+        Some(self.crlf.into())
+    }
+
     #[inline]
     fn encode(&mut self, line: Payload, out: &mut Output) -> Result {
         if Newline.find(&line).is_some() {

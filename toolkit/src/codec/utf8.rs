@@ -10,6 +10,7 @@ pub struct Utf8;
 impl Stage for Utf8 {
     type Lower = Binary;
     type Upper = Text;
+    const STATELESS_WRITE: bool = true;
 
     #[inline]
     fn read<'a>(&mut self, _: &mut StageContext<'a, '_, Self>, frame: &'a [u8]) -> Result<Option<&'a str>> {

@@ -57,6 +57,7 @@ kinds_of_work! {
     Timer "a timer",
     Mail "a call from a handle",
     Continuation "a continuation",
+    Broadcast "a broadcast",
     Layer "a layer",
 }
 

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::handle::retry;
-use super::{ChannelHandle, Context, Deferred, Handler, In, Job, Out, OwnedProtocol, Protocol};
+use super::{ChannelHandle, Context, Handler, In, Job, Out, OwnedProtocol, Protocol};
 use crate::event_loop::TimerId;
 use crate::executor::ExecutorGroup;
 use crate::support::opaque_debug;
@@ -75,8 +75,6 @@ pub struct Blocking<B: BlockingHandler> {
     /// `None` while it is away in a job, and for good once it has ended.
     handler: Option<B>,
     batch: Batch<B>,
-    /// Keeps the channel waiting while the rest of a batch waits for the peer to read.
-    unwritable: Option<Deferred<()>>,
     slice: Option<TimerId>,
 }
 
@@ -113,12 +111,12 @@ impl<B: BlockingHandler> BlockingContext<'_, '_, B> {
         self.closing = true;
     }
 
-    /// See [`Deferred::is_closed`]. A long call can stop early on it.
+    /// See [`Job::is_closed`]. A long call can stop early on it.
     pub fn is_closed(&self) -> bool {
         self.job.is_closed()
     }
 
-    /// See [`Deferred::is_input_closed`].
+    /// See [`Job::is_input_closed`].
     pub fn is_input_closed(&self) -> bool {
         self.job.is_input_closed()
     }
@@ -132,13 +130,7 @@ impl<B: BlockingHandler> BlockingContext<'_, '_, B> {
 impl<B: BlockingHandler> Blocking<B> {
     /// Runs `handler` on `executors`. It is dropped when the channel has closed, on either thread.
     pub fn new(executors: &ExecutorGroup<B::State>, handler: B) -> Self {
-        Self {
-            executors: executors.clone(),
-            handler: Some(handler),
-            batch: Batch::<B>::new(),
-            unwritable: None,
-            slice: None,
-        }
+        Self { executors: executors.clone(), handler: Some(handler), batch: Batch::<B>::new(), slice: None }
     }
 
     fn send_off(&mut self, ctx: &mut Context<Self>) {
@@ -146,8 +138,7 @@ impl<B: BlockingHandler> Blocking<B> {
             return;
         }
         if ctx.state.is_congested() {
-            self.unwritable = Some(ctx.defer(|this: &mut Self, ctx, _| this.read_complete(ctx)));
-            return;
+            return ctx.when_writable(Self::read_complete);
         }
         let Some(handler) = self.handler.take() else { return };
         let (batch, handle) = (std::mem::take(&mut self.batch), ctx.handle());
@@ -218,11 +209,6 @@ impl<B: BlockingHandler> Handler for Blocking<B> {
 
     fn read_complete(&mut self, ctx: &mut Context<Self>) -> Result {
         self.send_off(ctx);
-        Ok(())
-    }
-
-    fn writable(&mut self, _: &mut Context<Self>) -> Result {
-        self.unwritable.take().into_iter().for_each(|token| token.complete(()));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::remote::Remote;
 use super::stack::Sink;
 use super::state::{ChannelState, Flags, Origin};
-use super::{ChannelOptions, CloseReason, Output, PauseGuard, Protocol};
+use super::{ChannelOptions, CloseReason, PauseGuard, Protocol};
 use crate::Address;
 use crate::event_loop::{EventLoop, LoopContext, SourceId, TimerId};
 use crate::support::opaque_debug;
@@ -137,25 +137,14 @@ impl ChannelContext<'_> {
     /// Encodes `message` into the output: all of it, or after an error or a panic none.
     #[inline]
     pub(super) fn send<P: Protocol>(&mut self, sink: &mut dyn Sink<P>, message: P::Out<'_>) {
-        struct Undo<'a>(&'a mut Output, usize);
-        impl Drop for Undo<'_> {
-            fn drop(&mut self) {
-                self.0.truncate(self.1);
-            }
-        }
-
-        if self.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED | Flags::RETIRING) {
-            return;
-        }
-        let len = self.state.output.len();
-        let undo = Undo(&mut self.state.output, len);
-        match sink.send(message, undo.0) {
-            Ok(()) => std::mem::forget(undo),
-            Err(error) => {
-                drop(undo);
-                self.state.flags |= Flags::WRITE_FAILED;
-                self.state.fail(error, Origin::Write);
-            }
+        if !self.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED | Flags::RETIRING)
+            && let Err(error) = self.state.output.whole_or_nothing(
+                #[inline(always)]
+                |out| sink.send(message, out),
+            )
+        {
+            self.state.flags |= Flags::WRITE_FAILED;
+            self.state.fail(error, Origin::Write);
         }
     }
 }

@@ -29,6 +29,8 @@ pub enum CloseReason {
     Stalled,
     /// The server's memory budget was spent, and this channel held the most.
     OverBudget,
+    /// It fell too far behind a [group](super::ChannelGroup)'s broadcasts.
+    TooSlow,
     /// It was still open at the shutdown's timeout.
     Forced,
 }
@@ -44,7 +46,7 @@ impl CloseReason {
         Self::NAMES[self.index()]
     }
 
-    pub(crate) const NAMES: [&str; 11] = [
+    pub(crate) const NAMES: [&str; 12] = [
         "local",
         "peer_closed",
         "idle",
@@ -56,6 +58,7 @@ impl CloseReason {
         "stalled",
         "over_budget",
         "forced",
+        "too_slow",
     ];
 
     pub(crate) fn index(&self) -> usize {
@@ -71,6 +74,7 @@ impl CloseReason {
             Self::Stalled => 8,
             Self::OverBudget => 9,
             Self::Forced => 10,
+            Self::TooSlow => 11,
         }
     }
 }

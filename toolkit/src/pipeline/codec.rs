@@ -56,6 +56,12 @@ pub trait Codec: Sized + 'static {
         let _ = (reason, out);
     }
 
+    /// `Some` if `encode` keeps no state, so that a [broadcast](super::ChannelGroup) can be encoded once for
+    /// many channels. Codecs of one type must return the same number only if they encode alike.
+    fn shared_encoding(&self) -> Option<u64> {
+        None
+    }
+
     /// Whether `decode` can find the next frame after the error that it just returned, when called
     /// again with the same input. If not, the channel closes even though the handler took the error.
     fn can_recover(&self) -> bool {

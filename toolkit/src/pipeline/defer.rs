@@ -46,6 +46,17 @@ impl<H: Handler> Context<'_, H> {
         Deferred { remote: self.remote().clone(), slot, value: PhantomData }
     }
 
+    /// [Defers](Self::defer) until the channel is [writable](ChannelContext::is_writable). With it a long
+    /// reply can be written in parts, while later messages wait their turn.
+    pub fn when_writable(&mut self, then: impl FnOnce(&mut H, &mut Context<H>) -> Result + 'static) {
+        let token = self.defer(|handler, ctx, _| then(handler, ctx));
+        if self.state.is_congested() {
+            self.state.extras().awaiting_room.push(token);
+        } else {
+            token.complete(());
+        }
+    }
+
     /// [Defers](Self::defer) until `promise` completes: a connection, or a task on another loop.
     pub fn when<T: Send + 'static>(
         &mut self,

@@ -123,7 +123,11 @@ impl Endpoint {
             while let Some(timer) = extras.timers.pop_first() {
                 cx.cancel(timer);
             }
+            while let Some((_, seat)) = extras.groups.pop_first() {
+                seat.leave(cx);
+            }
             extras.in_flight.clear();
+            extras.awaiting_room.clear();
             extras.parked.clear();
             extras.upgrade = None;
         });

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
-use super::{ChannelContext, ChannelId, CloseReason, Context, Flags, Handler, Out};
+use super::{ChannelContext, ChannelGroup, ChannelId, CloseReason, Context, Flags, Handler, Out, SharedProtocol};
 use crate::event_loop::{EventLoop, Promise};
 use crate::executor::while_blocked;
 use crate::{Refusal, Refused, Result};
@@ -87,6 +87,27 @@ impl<H: Handler> ChannelHandle<H> {
         F: FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
     {
         self.0.call(call)
+    }
+
+    /// [Joins](Context::join) the channel to `group`, in order with this sender's writes.
+    pub fn join(&self, group: &ChannelGroup<H::Protocol>) -> Result
+    where
+        H::Protocol: SharedProtocol,
+    {
+        let group = group.clone();
+        Ok(self.execute(move |_, ctx| {
+            ctx.join(&group);
+            Ok(())
+        })?)
+    }
+
+    /// Has the channel [leave](ChannelContext::leave) `group`, in order with this sender's writes.
+    pub fn leave<P: SharedProtocol>(&self, group: &ChannelGroup<P>) -> Result {
+        let group = group.clone();
+        Ok(self.execute(move |_, ctx| {
+            ctx.leave(&group);
+            Ok(())
+        })?)
     }
 
     /// Completes once all that this sender has queued has reached the kernel. It fails if the channel

@@ -1,12 +1,14 @@
 //! Bytes on their way to the socket: whole segments, then a tail that small writes are copied into.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::{fmt, io, mem};
 
 use bytes::Bytes;
 
 use super::Payload;
 use super::payload::Repr;
+use crate::Result;
 use crate::event_loop::{Buffers, LoopContext};
 use crate::support::opaque_debug;
 
@@ -97,6 +99,35 @@ impl Output {
         }
     }
 
+    /// Appends part of `bytes`, and touches its reference count only if that saves a copy.
+    #[inline]
+    pub(crate) fn put_part(&mut self, bytes: &Bytes, part: Range<usize>) {
+        if part.len() < UNCOPIED_FROM { self.put_slice(&bytes[part]) } else { self.put(bytes.slice(part)) }
+    }
+
+    /// Runs `append`, and takes back what it appended if it fails or panics.
+    #[inline(always)]
+    pub(crate) fn whole_or_nothing(&mut self, append: impl FnOnce(&mut Self) -> Result) -> Result {
+        struct Undo<'a>(usize, &'a mut Output);
+        impl Drop for Undo<'_> {
+            fn drop(&mut self) {
+                self.1.truncate(self.0);
+            }
+        }
+        let undo = Undo(self.len(), self);
+        append(undo.1)?;
+        mem::forget(undo);
+        Ok(())
+    }
+
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Self { queue: None, tail: Vec::with_capacity(bytes) }
+    }
+
+    pub(crate) fn into_bytes(self) -> Bytes {
+        if self.queue.is_none() { self.tail.into() } else { self.pieces().collect::<Vec<_>>().concat().into() }
+    }
+
     pub(crate) fn put_marker(&mut self, marker: Marker) {
         self.push(Segment::Marker(marker));
     }
@@ -168,7 +199,7 @@ impl Output {
 
     /// Takes back what was appended since the length was `len`.
     #[cold]
-    pub(crate) fn truncate(&mut self, len: usize) {
+    fn truncate(&mut self, len: usize) {
         let mut excess = self.len() - len;
         let from_tail = excess.min(self.tail.len());
         self.tail.truncate(self.tail.len() - from_tail);

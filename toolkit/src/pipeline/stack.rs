@@ -17,6 +17,9 @@ pub trait Sink<P: Protocol> {
 
     /// The nearest stage or codec of this type.
     fn find(&mut self, part: TypeId) -> Option<&mut dyn Any>;
+
+    /// The codec's `shared_encoding`, if no stage stands in the way.
+    fn shared_encoding(&self) -> Option<u64>;
 }
 
 /// An event on its way up through the stages.
@@ -65,6 +68,10 @@ impl<C: Codec> Sink<C::Protocol> for C {
 
     fn find(&mut self, part: TypeId) -> Option<&mut dyn Any> {
         (part == TypeId::of::<C>()).then_some(self)
+    }
+
+    fn shared_encoding(&self) -> Option<u64> {
+        Codec::shared_encoding(self)
     }
 }
 
@@ -131,6 +138,10 @@ impl<S: Stage> Sink<S::Upper> for Through<'_, S> {
     fn find(&mut self, part: TypeId) -> Option<&mut dyn Any> {
         Through { lower: self.lower, stage: self.stage }.into_part(part)
     }
+
+    fn shared_encoding(&self) -> Option<u64> {
+        self.lower.shared_encoding().filter(|_| S::STATELESS_WRITE)
+    }
 }
 
 impl<L: Stack, S: Stage<Lower = L::Protocol>> Sink<S::Upper> for Staged<L, S> {
@@ -141,6 +152,10 @@ impl<L: Stack, S: Stage<Lower = L::Protocol>> Sink<S::Upper> for Staged<L, S> {
 
     fn find(&mut self, part: TypeId) -> Option<&mut dyn Any> {
         Through { lower: &mut self.lower, stage: &mut self.stage }.into_part(part)
+    }
+
+    fn shared_encoding(&self) -> Option<u64> {
+        self.lower.shared_encoding().filter(|_| S::STATELESS_WRITE)
     }
 }
 

@@ -45,6 +45,10 @@ pub trait Stage: Sized + 'static {
     /// The protocol on the handler's side.
     type Upper: Protocol;
 
+    /// Whether `write` does the same in every instance and changes nothing, so that a
+    /// [broadcast](super::ChannelGroup) can go through it once for many channels.
+    const STATELESS_WRITE: bool = false;
+
     /// Returns the message to pass up, if any. An error goes to the handler's
     /// [`error`](super::Handler::error).
     fn read<'a>(

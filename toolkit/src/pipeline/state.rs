@@ -2,18 +2,19 @@
 //! them out once the callback has returned.
 
 use std::any::Any;
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use slab::Slab;
 
 use super::defer::Continuation;
+use super::group::Membership;
 use super::layers::Layers;
 use super::mailbox::AnyMailbox;
 use super::observer::AnyObserver;
 use super::remote::Remote;
-use super::{ChannelOptions, CloseReason, Output, Pipeline};
+use super::{ChannelOptions, CloseReason, Deferred, Output, Pipeline};
 use crate::event_loop::{SourceId, TimerId};
 use crate::{Address, Error, Result};
 
@@ -89,6 +90,10 @@ pub(super) struct Extras {
     pub(super) timers: BTreeSet<TimerId>,
     pub(super) remote: Option<Arc<Remote>>,
     pub(super) mailbox: Option<Rc<dyn AnyMailbox>>,
+    /// Deferred work that completes when the output has drained.
+    pub(super) awaiting_room: Vec<Deferred<()>>,
+    /// By the group's key.
+    pub(super) groups: BTreeMap<usize, Box<dyn Membership>>,
     pub(super) layers: Layers,
     pub(super) observer: Option<Box<dyn AnyObserver>>,
 }
@@ -219,8 +224,20 @@ impl ChannelState {
     pub(super) fn tidy(&mut self) {
         let Some(extras) = &mut self.extras else { return };
         extras.remote.take_if(|remote| Arc::strong_count(remote) == 1);
-        let Extras { reason, failures, upgrade, in_flight, parked, timers, remote, mailbox, layers, observer } =
-            &**extras;
+        let Extras {
+            reason,
+            failures,
+            upgrade,
+            in_flight,
+            parked,
+            timers,
+            remote,
+            mailbox,
+            layers,
+            observer,
+            groups,
+            awaiting_room: _,
+        } = &**extras;
         let unset =
             reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none() && observer.is_none();
         if unset
@@ -229,6 +246,7 @@ impl ChannelState {
             && parked.is_empty()
             && timers.is_empty()
             && layers.is_empty()
+            && groups.is_empty()
         {
             self.extras = None;
         }

@@ -26,6 +26,7 @@ enum Step {
     Activate,
     ReleaseParked,
     Error,
+    LeaveGroups,
     CloseMailbox(Refusal),
     Seal,
     Upgrade,
@@ -60,9 +61,10 @@ impl Endpoint {
         let state = &self.state;
         let extra = |test: fn(&Extras) -> bool| state.extras.as_deref().is_some_and(test);
         let owes_nothing = state.in_flight() == 0;
-        let after_mail = |refusal, step| match extra(|extras| extras.mailbox.is_some()) {
-            true => Step::CloseMailbox(refusal),
-            false => step,
+        let after_mail = |refusal, step| match state.extras.as_deref() {
+            Some(extras) if !extras.groups.is_empty() => Step::LeaveGroups,
+            Some(Extras { mailbox: Some(_), .. }) => Step::CloseMailbox(refusal),
+            _ => step,
         };
         let failure = state.extras.as_ref().and_then(|extras| extras.failures.front());
         let in_turn = |failure: &Failure| {
@@ -119,6 +121,12 @@ impl Endpoint {
                 }
                 Step::ReleaseParked => self.release_parked(cx),
                 Step::Error => self.deliver_error(cx),
+                Step::LeaveGroups => {
+                    for seat in std::mem::take(&mut self.state.extras().groups).into_values() {
+                        seat.catch_up(self, cx);
+                        seat.leave(cx);
+                    }
+                }
                 Step::CloseMailbox(refusal) => self.close_mailbox(cx, refusal),
                 Step::Seal => self.seal(cx),
                 Step::Upgrade => self.upgrade(cx),
@@ -128,6 +136,8 @@ impl Endpoint {
                 }
                 Step::Writable => {
                     self.state.flags -= Flags::TELL_WRITABLE;
+                    let awaiting = self.state.extras.iter_mut().flat_map(|extras| extras.awaiting_room.drain(..));
+                    awaiting.for_each(|token| token.complete(()));
                     self.tell(cx, Work::Writable, Event::Writable);
                 }
                 Step::Mail => self.deliver_mail(cx),

@@ -53,7 +53,7 @@ fn a_changed_codec_applies_to_the_very_next_frame() {
 }
 
 /// Upper case on the wire and lower case above it. It refuses `!`, and signs off with `.`.
-struct Shout;
+pub(crate) struct Shout;
 
 impl Layer for Shout {
     fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {

@@ -1,0 +1,28 @@
+//! The chat server. The pattern is explained in the library beside it.
+
+use std::process::ExitCode;
+
+use chat::Directory;
+use clap::Parser;
+use eddyline::cli::{self, ServerArgs};
+
+/// Chat rooms for nc, telnet or chat-client.
+#[derive(Parser)]
+#[command(version)]
+#[command(mut_arg("listen", |flag| flag.default_value("127.0.0.1:7011")))]
+struct Args {
+    /// The longest line, not counting its ending
+    #[arg(long, env = "EDDYLINE_MAX_LINE", value_name = "SIZE", default_value = "64KiB", value_parser = cli::size)]
+    max_line: usize,
+
+    #[command(flatten)]
+    common: ServerArgs,
+}
+
+fn main() -> ExitCode {
+    cli::main(|Args { max_line, common }| {
+        let directory = Directory::default();
+        let server = common.bootstrap()?.bind(&common.listen, move |_| chat::line_member(&directory, max_line))?;
+        common.run(server, "nc {host} {port}")
+    })
+}

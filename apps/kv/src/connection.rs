@@ -1,0 +1,220 @@
+//! One client's connection.
+//!
+//! All actions on a key run on that key's loop, in the order that they were asked for. A command on
+//! several keys is not atomic across loops.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use eddyline::{Context, Error, EventLoop, Handler, LoopContext, LoopLocal, Pipeline, Result};
+
+use crate::command::{Plan, plan};
+use crate::resp::{Reply, Resp, Words};
+use crate::shard::{Action, Common, Key, Shard};
+
+/// The shards, and the loops that they live on.
+#[derive(Clone)]
+pub(crate) struct Keyspace {
+    loops: Arc<[EventLoop]>,
+    shards: LoopLocal<Rc<RefCell<Shard>>>,
+    common: Arc<Common>,
+}
+
+impl Keyspace {
+    pub(crate) fn new(loops: &[EventLoop], max_memory: usize) -> Self {
+        let common = Common::new(max_memory);
+        let for_shards = common.clone();
+        Self { loops: loops.into(), shards: LoopLocal::new(move |_| Shard::new(for_shards.clone())), common }
+    }
+
+    pub(crate) fn pipeline(&self, cx: &mut LoopContext) -> Pipeline<Connection> {
+        let home = self.loops.iter().position(|event_loop| event_loop == cx.event_loop());
+        let home = home.map(|index| (index, (*self.shards.get(cx)).clone()));
+        Pipeline::codec(Resp::default()).handler(Connection { keyspace: self.clone(), home, sum: 0, waiting: None })
+    }
+
+    /// The table uses the hash's lowest and highest bits, so this uses those in between.
+    fn shard_of(&self, key: Key<'_>) -> usize {
+        ((u64::from((key.hash >> 24) as u32) * self.loops.len() as u64) >> 32) as usize
+    }
+}
+
+pub(crate) struct Connection {
+    keyspace: Keyspace,
+    /// This loop's own shard, and its index.
+    home: Option<(usize, Rc<RefCell<Shard>>)>,
+    sum: i64,
+    /// From the first action for another loop until every reply is written.
+    waiting: Option<Box<Waiting>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    /// What to write, in order: a reply that is known, or else the next answer of that shard.
+    order: VecDeque<(Result<Reply<'static>, usize>, Role)>,
+    /// These two are by shard.
+    batches: Vec<Batch>,
+    answers: Vec<VecDeque<Reply<'static>>>,
+    unanswered_batches: usize,
+}
+
+/// What an action's answer is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Reply,
+    Term,
+    LastTerm,
+}
+
+/// Actions for one shard, with their keys and values back to back.
+#[derive(Clone, Default)]
+struct Batch {
+    actions: Vec<(Action, u64, usize, usize)>,
+    bytes: Vec<u8>,
+}
+
+impl Batch {
+    fn push(&mut self, action: Action, key: Key<'_>, value: &[u8]) {
+        self.actions.push((action, key.hash, key.bytes.len(), value.len()));
+        self.bytes.extend_from_slice(key.bytes);
+        self.bytes.extend_from_slice(value);
+    }
+
+    fn run(self, cx: &mut LoopContext, shard: &mut Shard) -> VecDeque<Reply<'static>> {
+        let mut rest = &self.bytes[..];
+        let mut next = |len| rest.split_off(..len).unwrap_or_default();
+        let run = |(action, hash, key, value)| {
+            shard.apply(cx, action, Key { bytes: next(key), hash }, next(value)).into_owned()
+        };
+        self.actions.into_iter().map(run).collect()
+    }
+}
+
+impl Connection {
+    fn act(&mut self, ctx: &mut Context<Self>, action: Action, key: &[u8], value: &[u8], role: Role) {
+        let key = self.keyspace.common.key(key);
+        self.act_on(ctx, self.keyspace.shard_of(key), action, key, value, role);
+    }
+
+    fn act_on(
+        &mut self,
+        ctx: &mut Context<Self>,
+        index: usize,
+        action: Action,
+        key: Key<'_>,
+        value: &[u8],
+        role: Role,
+    ) {
+        if let Some((_, shard)) = self.home.as_ref().filter(|(home, _)| *home == index) {
+            let mut shard = shard.borrow_mut();
+            let reply = shard.apply(ctx.loop_context(), action, key, value);
+            return answer(ctx, &mut self.waiting, &mut self.sum, reply, role);
+        }
+        ctx.reply_later();
+        let waiting = self.waiting.get_or_insert_default();
+        waiting.batches.resize_with(self.keyspace.loops.len(), Batch::default);
+        waiting.batches[index].push(action, key, value);
+        waiting.order.push_back((Err(index), role));
+    }
+
+    fn reply(&mut self, ctx: &mut Context<Self>, reply: Reply<'_>) {
+        answer(ctx, &mut self.waiting, &mut self.sum, reply, Role::Reply);
+    }
+
+    /// Writes the replies that have waited, as fast as the client takes them.
+    fn write_waiting(&mut self, ctx: &mut Context<Self>) -> Result {
+        let Some(waiting) = self.waiting.as_mut().filter(|waiting| waiting.unanswered_batches == 0) else {
+            return Ok(());
+        };
+        while let Some((source, role)) = waiting.order.pop_front() {
+            let reply = source.or_else(|index| waiting.answers[index].pop_front().ok_or(Error::Abandoned))?;
+            answer(ctx, &mut None, &mut self.sum, reply, role);
+            if !ctx.is_writable() {
+                ctx.when_writable(Self::write_waiting);
+                return Ok(());
+            }
+        }
+        self.waiting = None;
+        Ok(())
+    }
+}
+
+/// Writes `reply`, or queues it if earlier replies are waiting.
+fn answer(
+    ctx: &mut Context<Connection>,
+    waiting: &mut Option<Box<Waiting>>,
+    sum: &mut i64,
+    reply: Reply<'_>,
+    role: Role,
+) {
+    match (waiting, reply) {
+        (Some(waiting), reply) => waiting.order.push_back((Ok(reply.into_owned()), role)),
+        (None, Reply::Integer(term)) if role == Role::Term => *sum += term,
+        (None, Reply::Integer(term)) if role == Role::LastTerm => ctx.write(Reply::Integer(std::mem::take(sum) + term)),
+        (None, reply) => ctx.write(reply),
+    }
+}
+
+fn term(index: usize, count: usize) -> Role {
+    if index + 1 == count { Role::LastTerm } else { Role::Term }
+}
+
+impl Handler for Connection {
+    type Protocol = Resp;
+
+    fn read(&mut self, ctx: &mut Context<Self>, words: Words<'_>) -> Result {
+        let mut arguments = words.iter();
+        let (name, count) = (arguments.next().unwrap_or_default(), arguments.len());
+        match plan(name, arguments.clone()) {
+            Plan::Answer(reply) => self.reply(ctx, reply),
+            Plan::One(action, key, value) => self.act(ctx, action, key, value, Role::Reply),
+            Plan::Sum(action) => {
+                arguments.enumerate().for_each(|(index, key)| self.act(ctx, action, key, b"", term(index, count)))
+            }
+            Plan::GetEach => {
+                self.reply(ctx, Reply::Array(count));
+                arguments.for_each(|key| self.act(ctx, Action::Get, key, b"", Role::Reply));
+            }
+            Plan::CountAll => {
+                let (shards, no_key) = (self.keyspace.loops.len(), Key { bytes: b"", hash: 0 });
+                (0..shards).for_each(|index| self.act_on(ctx, index, Action::Count, no_key, b"", term(index, shards)));
+            }
+            Plan::Quit => {
+                self.reply(ctx, Reply::Status("OK"));
+                ctx.close();
+            }
+            Plan::Refuse => return Err(Error::malformed("this is not an HTTP server")),
+        }
+        Ok(())
+    }
+
+    /// Sends each other loop its batch. Until all have answered, the channel reads nothing more.
+    fn read_complete(&mut self, ctx: &mut Context<Self>) -> Result {
+        let Some(waiting) = &mut self.waiting else { return Ok(()) };
+        waiting.answers.resize_with(waiting.batches.len(), VecDeque::new);
+        for (index, batch) in waiting.batches.drain(..).enumerate().filter(|(_, batch)| !batch.actions.is_empty()) {
+            waiting.unanswered_batches += 1;
+            let token = ctx.defer(move |this: &mut Self, ctx, answers| {
+                let waiting = this.waiting.get_or_insert_default();
+                waiting.answers[index] = answers?;
+                waiting.unanswered_batches -= 1;
+                this.write_waiting(ctx)
+            });
+            let shards = self.keyspace.shards.clone();
+            self.keyspace.loops[index].execute(move |cx| {
+                let shard = shards.get(cx);
+                token.complete(batch.run(cx, &mut shard.borrow_mut()));
+            })?;
+        }
+        Ok(())
+    }
+
+    fn error(&mut self, ctx: &mut Context<Self>, error: Error) -> Result {
+        if error.is_peer_fault() && !matches!(error, Error::Truncated) {
+            ctx.write(Reply::Error(format!("ERR Protocol error: {error}").into()));
+        }
+        Err(error)
+    }
+}

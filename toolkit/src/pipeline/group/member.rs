@@ -1,0 +1,190 @@
+//! Joining, leaving, and getting a member its broadcasts.
+
+use std::any::{Any, TypeId};
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::lane::Envelope;
+use super::log::{Batch, Cursor};
+use super::roster::Roster;
+use super::{ChannelGroup, SharedProtocol};
+use crate::Result;
+use crate::event_loop::{LoopContext, SourceId, Work};
+use crate::pipeline::driver::Driver;
+use crate::pipeline::stack::Sink;
+use crate::pipeline::{ChannelContext, Context, Endpoint, Flags, Handler, Out, Output};
+
+/// Gives a channel some of a batch.
+type Deliver<P> = Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>)>;
+
+pub(super) struct Member<P: SharedProtocol> {
+    pub(super) source: SourceId,
+    /// `None` once it has left, and while it is being fed.
+    pub(super) cursor: RefCell<Option<Cursor<P>>>,
+    pub(super) left: Cell<bool>,
+    /// It waits for its peer to read what it has been given.
+    pub(super) blocked: Cell<bool>,
+    /// How far it had got when the grace period began.
+    pub(super) mark: Cell<u64>,
+    deliver: Deliver<P>,
+}
+
+impl<P: SharedProtocol> Member<P> {
+    /// Gives the channel about `size` bytes of what it has yet to get.
+    pub(super) fn feed(&self, endpoint: &mut Endpoint, cx: &mut LoopContext, size: usize) {
+        let Some(mut cursor) = self.cursor.take() else { return };
+        cursor.advance(size, |batch, range| {
+            endpoint.call(cx, Work::Broadcast, |driver, channel| {
+                (self.deliver)(self, driver, channel, batch, range);
+                Ok(())
+            });
+        });
+        self.cursor.replace(Some(cursor).filter(|_| !self.left.get()));
+    }
+
+    fn wants(&self, channel: &ChannelContext<'_>, envelope: &Envelope<P>) -> bool {
+        !self.left.get() && envelope.to.includes(channel.id())
+    }
+
+    /// Closes the channel, which gets nothing more from this group.
+    fn close(&self, channel: &mut ChannelContext<'_>) {
+        self.left.set(true);
+        channel.close();
+    }
+
+    fn write<H: Handler<Protocol = P>>(
+        &self,
+        ctx: &mut Context<H>,
+        pipeline: TypeId,
+        batch: &Batch<P>,
+        range: Range<usize>,
+    ) {
+        let Context { channel, sink, .. } = ctx;
+        let muted = channel.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED);
+        let shared = sink.shared_encoding().filter(|_| !muted);
+        let shared = shared.map(|settings| {
+            batch.encoded((pipeline, settings), |envelope, out| encode(*sink, channel.cx, envelope, out))
+        });
+        let put = |channel: &mut ChannelContext<'_>, run: Range<usize>| {
+            shared.iter().for_each(|shared| shared.put(run.clone(), &mut channel.state.output))
+        };
+
+        // With a shared encoding, each unbroken run of messages is one copy.
+        let mut run = range.start;
+        for (index, envelope) in range.clone().zip(&batch.envelopes[range.clone()]) {
+            let wanted = self.wants(channel, envelope);
+            if !wanted || envelope.message.is_none() {
+                put(channel, std::mem::replace(&mut run, index + 1)..index);
+                if wanted {
+                    self.close(channel);
+                }
+            } else if shared.is_none() && !muted {
+                encode(*sink, channel.cx, envelope, &mut channel.state.output);
+            }
+        }
+        put(channel, run..range.end);
+    }
+}
+
+/// A message that cannot be encoded is its publisher's mistake, and must not close every member.
+fn encode<P: SharedProtocol>(sink: &mut dyn Sink<P>, cx: &mut LoopContext, envelope: &Envelope<P>, out: &mut Output) {
+    if let Some(message) = envelope.message.clone()
+        && let Err(error) = out.whole_or_nothing(|out| sink.send(message, out))
+    {
+        cx.warn(format_args!("a broadcast cannot be encoded, and is left out: {error}"));
+    }
+}
+
+/// A channel's side of its place in a group.
+pub(in crate::pipeline) trait Membership {
+    /// Gives the channel all that has been broadcast so far.
+    fn catch_up(&self, endpoint: &mut Endpoint, cx: &mut LoopContext);
+    fn leave(&self, cx: &mut LoopContext);
+}
+
+struct Seat<P: SharedProtocol> {
+    roster: Rc<Roster<P>>,
+    member: Rc<Member<P>>,
+    slot: usize,
+}
+
+impl<P: SharedProtocol> Membership for Seat<P> {
+    fn catch_up(&self, endpoint: &mut Endpoint, cx: &mut LoopContext) {
+        self.roster.pull();
+        self.member.feed(endpoint, cx, usize::MAX);
+    }
+
+    fn leave(&self, cx: &mut LoopContext) {
+        self.roster.remove(cx, self.slot);
+    }
+}
+
+impl<H: Handler> Context<'_, H> {
+    /// Joins `group`, whose broadcasts are then written to this channel. Returns whether it was not a
+    /// member yet.
+    ///
+    /// If the codec and stages [keep no state](crate::Codec::shared_encoding) when they write, a broadcast
+    /// is encoded once per loop. It still passes through each member's layers.
+    pub fn join(&mut self, group: &ChannelGroup<H::Protocol>) -> bool
+    where
+        H::Protocol: SharedProtocol,
+    {
+        let locate = self.locate;
+        self.take_seat(
+            group,
+            Box::new(move |member, driver, channel, batch, range| {
+                let pipeline = <dyn Any>::type_id(driver);
+                let _ = locate.run(driver, channel, |_, ctx| {
+                    member.write(ctx, pipeline, batch, range);
+                    Ok(())
+                });
+            }),
+        )
+    }
+
+    /// Joins `group`, which may speak another protocol, and has `receive` called with each broadcast.
+    pub fn join_with<P: SharedProtocol>(
+        &mut self,
+        group: &ChannelGroup<P>,
+        receive: impl Fn(&mut H, &mut Context<H>, &Out<'static, P>) -> Result + 'static,
+    ) -> bool {
+        let locate = self.locate;
+        self.take_seat(
+            group,
+            Box::new(move |member, driver, channel, batch, range| {
+                for envelope in &batch.envelopes[range] {
+                    match &envelope.message {
+                        _ if !member.wants(channel, envelope) => {}
+                        Some(message) => {
+                            let result = locate.run(driver, channel, |handler, ctx| receive(handler, ctx, message));
+                            channel.state.report(result);
+                        }
+                        None => member.close(channel),
+                    }
+                }
+            }),
+        )
+    }
+
+    fn take_seat<P: SharedProtocol>(&mut self, group: &ChannelGroup<P>, deliver: Deliver<P>) -> bool {
+        if self.state.extras().groups.contains_key(&group.key()) {
+            return false;
+        }
+        let (source, (cursor, left, blocked, mark)) = (self.state.id, Default::default());
+        let member = Rc::new(Member { source, cursor, left, blocked, mark, deliver });
+        let roster = Roster::of(group, self.cx);
+        let seat = Seat { slot: roster.add(member.clone()), roster, member };
+        self.state.extras().groups.insert(group.key(), Box::new(seat));
+        true
+    }
+}
+
+impl ChannelContext<'_> {
+    /// Leaves `group`, and gets nothing more from it, not even what is already on its way. Returns whether
+    /// it was a member.
+    pub fn leave<P: SharedProtocol>(&mut self, group: &ChannelGroup<P>) -> bool {
+        let seat = self.state.extras().groups.remove(&group.key());
+        seat.map(|seat| seat.leave(self.cx)).is_some()
+    }
+}

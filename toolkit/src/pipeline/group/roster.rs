@@ -1,0 +1,95 @@
+//! A group's members on one loop. No borrow is held across a call into a channel, since its callbacks
+//! may join and leave.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::rc::{Rc, Weak};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, LazyLock};
+
+use slab::Slab;
+
+use super::lane::Lane;
+use super::log::Cursor;
+use super::member::Member;
+use super::sweep::Sweep;
+use super::{ChannelGroup, SharedProtocol};
+use crate::event_loop::{LoopContext, LoopLocal, Signals};
+
+/// Each loop's rosters, by their group's key.
+type Rosters = RefCell<HashMap<usize, Weak<dyn Any>>>;
+
+static ROSTERS: LazyLock<LoopLocal<Rosters>> = LazyLock::new(|| LoopLocal::new(|_| Rosters::default()));
+
+/// A member is in `due` if it has something to get, in `caught_up` if not, and in neither while its peer
+/// does not read. One that has left may linger in either.
+pub(super) struct Roster<P: SharedProtocol> {
+    pub(super) group: ChannelGroup<P>,
+    pub(super) lane: Arc<Lane<P>>,
+    pub(super) end: RefCell<Cursor<P>>,
+    pub(super) members: RefCell<Slab<Rc<Member<P>>>>,
+    pub(super) due: RefCell<VecDeque<Rc<Member<P>>>>,
+    pub(super) caught_up: RefCell<Vec<Rc<Member<P>>>>,
+    /// Its last member has left.
+    pub(super) ended: Cell<bool>,
+}
+
+impl<P: SharedProtocol> Roster<P> {
+    /// This loop's roster of `group`, made for the first member.
+    pub(super) fn of(group: &ChannelGroup<P>, cx: &mut LoopContext) -> Rc<Self> {
+        let rosters = ROSTERS.get(cx);
+        if let Some(roster) = rosters.borrow().get(&group.key()).and_then(|roster| roster.upgrade()?.downcast().ok()) {
+            return roster;
+        }
+        let mut made = None;
+        cx.add_source(|cx, sweep| {
+            let lane = Arc::new(Lane::new(cx.event_loop().clone(), sweep, group.0.gate.clone()));
+            group.0.lanes.rcu(|lanes| [&lanes[..], std::slice::from_ref(&lane)].concat());
+            let (end, (members, due, caught_up, ended)) = (RefCell::new(Cursor::new()), Default::default());
+            Sweep::new(
+                made.insert(Rc::new(Self { group: group.clone(), lane, end, members, due, caught_up, ended })).clone(),
+            )
+        });
+        let roster = made.expect("the source was built");
+        rosters.borrow_mut().insert(group.key(), Rc::downgrade(&roster) as _);
+        roster
+    }
+
+    /// Moves what has arrived onto the log.
+    pub(super) fn pull(&self) {
+        if self.end.borrow_mut().append_from(&self.lane) {
+            self.due.borrow_mut().extend(self.caught_up.borrow_mut().drain(..));
+        }
+    }
+
+    /// Returns the member's slot. It gets what is broadcast from now on.
+    pub(super) fn add(&self, member: Rc<Member<P>>) -> usize {
+        self.pull();
+        member.cursor.replace(Some(self.end.borrow().clone()));
+        self.group.0.members.fetch_add(1, Ordering::Relaxed);
+        self.caught_up.borrow_mut().push(member.clone());
+        self.members.borrow_mut().insert(member)
+    }
+
+    pub(super) fn remove(&self, cx: &mut LoopContext, slot: usize) {
+        let member = self.members.borrow_mut().remove(slot);
+        member.left.set(true);
+        member.cursor.take();
+        self.group.0.members.fetch_sub(1, Ordering::Relaxed);
+        let remaining = self.members.borrow().len();
+        if self.caught_up.borrow().len() > 2 * remaining {
+            self.caught_up.borrow_mut().retain(|member| !member.left.get());
+        }
+        if remaining == 0 {
+            self.ended.set(true);
+            ROSTERS.get(cx).borrow_mut().remove(&self.group.key());
+            self.group
+                .0
+                .lanes
+                .rcu(|lanes| Vec::from_iter(lanes.iter().filter(|lane| !Arc::ptr_eq(lane, &self.lane)).cloned()));
+        }
+        // The backlog may have shrunk.
+        cx.wake(self.lane.sweep, Signals::empty());
+    }
+}

@@ -1,0 +1,148 @@
+//! Serving a roster's members in turn, and dealing with those that fall behind.
+
+use std::rc::Rc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::member::Member;
+use super::roster::Roster;
+use super::{SharedProtocol, SlowMember};
+use crate::event_loop::{Flow, LoopContext, Signals, Source, TimerId};
+use crate::pipeline::{CloseReason, Endpoint};
+
+/// Members served per turn. The rest wait, and whatever is broadcast by then joins their one write.
+const MEMBERS_PER_TURN: usize = 32;
+
+/// How much one member is given at a time.
+const SERVING: usize = 128 * 1024;
+
+/// The kernel has room for a slow reader long before it says so, so during a grace period the blocked
+/// members are nudged this many times.
+const NUDGES: u32 = 16;
+
+pub(super) struct Sweep<P: SharedProtocol> {
+    roster: Rc<Roster<P>>,
+    /// The grace period's timer, and the nudges that are left.
+    grace: Option<(TimerId, u32)>,
+}
+
+impl<P: SharedProtocol> Source for Sweep<P> {
+    fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        if self.roster.ended.get() || signals.contains(Signals::TERMINATE) {
+            self.end_grace(cx);
+            return Flow::Done;
+        }
+        self.roster.pull();
+        for _ in 0..MEMBERS_PER_TURN {
+            let Some(member) = self.roster.due.borrow_mut().pop_front() else { break };
+            self.serve(cx, member);
+        }
+        match self.roster.group.0.slow_member {
+            _ if !self.is_full() => self.end_grace(cx),
+            SlowMember::Skip => self.skip_laggards(),
+            SlowMember::DisconnectAfter(grace) => self.give_grace(cx, grace, signals.contains(Signals::DEADLINE)),
+        }
+        if self.roster.due.borrow().is_empty() { Flow::Idle } else { Flow::Again }
+    }
+}
+
+impl<P: SharedProtocol> Sweep<P> {
+    pub(super) fn new(roster: Rc<Roster<P>>) -> Self {
+        Self { roster, grace: None }
+    }
+
+    fn serve(&self, cx: &mut LoopContext, member: Rc<Member<P>>) {
+        if member.left.get() {
+            return;
+        }
+        cx.reach(member.source, |endpoint: &mut Endpoint, cx| {
+            endpoint.borrow_buffers(cx);
+            member.feed(endpoint, cx, SERVING);
+        });
+        cx.run_source(member.source);
+        cx.reach(member.source, |endpoint: &mut Endpoint, _| {
+            if endpoint.state.pending() > endpoint.state.options.high_water {
+                member.blocked.set(true);
+                let (roster, member) = (Rc::downgrade(&self.roster), member.clone());
+                endpoint.state.output.put_marker(Box::new(move |cx| {
+                    let Some(roster) = roster.upgrade() else { return };
+                    member.blocked.set(false);
+                    roster.due.borrow_mut().push_back(member);
+                    cx.wake(roster.lane.sweep, Signals::empty());
+                }));
+            }
+        });
+        let at_end = member.cursor.borrow().as_ref().filter(|_| !member.blocked.get()).map(|cursor| cursor.is_at_end());
+        match at_end {
+            Some(true) => self.roster.caught_up.borrow_mut().push(member),
+            Some(false) => self.roster.due.borrow_mut().push_back(member),
+            None => {}
+        }
+    }
+
+    /// Publishers go on when the backlog is down to this.
+    fn half(&self) -> usize {
+        self.roster.group.0.capacity / 2
+    }
+
+    fn is_full(&self) -> bool {
+        self.roster.lane.stays_full(self.half())
+    }
+
+    /// The members that keep the backlog from falling.
+    fn laggards(&self) -> Vec<Rc<Member<P>>> {
+        let lags = |member: &&Rc<Member<P>>| {
+            member.blocked.get() && member.cursor.borrow().as_ref().is_some_and(|cursor| !cursor.is_at_end())
+        };
+        self.roster.members.borrow().iter().map(|(_, member)| member).filter(lags).cloned().collect()
+    }
+
+    fn skip_laggards(&self) {
+        for member in self.laggards() {
+            let end = self.roster.end.borrow().clone();
+            let missed = end.count - member.cursor.replace(Some(end)).map_or(0, |cursor| cursor.count);
+            self.roster.group.0.skipped.fetch_add(missed, Ordering::Relaxed);
+        }
+        self.is_full();
+    }
+
+    fn give_grace(&mut self, cx: &mut LoopContext, grace: Duration, timer_fired: bool) {
+        let nudges = match self.grace {
+            Some(_) if !timer_fired => return,
+            Some((_, nudges @ 1..)) => {
+                self.laggards().iter().for_each(|member| cx.wake(member.source, Signals::WRITABLE));
+                nudges - 1
+            }
+            over => {
+                self.take_marks(cx, over.is_some());
+                NUDGES - 1
+            }
+        };
+        let next = cx.clock.recent() + (grace / NUDGES).max(Duration::from_micros(100));
+        self.grace = Some((cx.signal_at(next, self.roster.lane.sweep), nudges));
+    }
+
+    /// Notes how far each member has got. With `judge`, first aborts the laggards that have not got far
+    /// enough since the last time.
+    fn take_marks(&self, cx: &mut LoopContext, judge: bool) {
+        let members: Vec<_> = self.roster.members.borrow().iter().map(|(_, member)| member.clone()).collect();
+        let end = self.roster.end.borrow().offset;
+        for member in members {
+            let Some(offset) = member.cursor.borrow().as_ref().map(|cursor| cursor.offset) else { continue };
+            let too_slow = cx.reach(member.source, |endpoint: &mut Endpoint, _| {
+                let reached = offset.wrapping_sub(endpoint.state.pending() as u64);
+                let progress = reached.wrapping_sub(member.mark.replace(reached)).cast_signed();
+                judge && member.blocked.get() && offset < end && progress < self.half() as i64
+            });
+            if too_slow == Some(true) {
+                Endpoint::visit(cx, member.source, |endpoint, _| endpoint.state.abort(CloseReason::TooSlow));
+            }
+        }
+    }
+
+    fn end_grace(&mut self, cx: &mut LoopContext) {
+        if let Some((timer, _)) = self.grace.take() {
+            cx.cancel(timer);
+        }
+    }
+}
