@@ -24,6 +24,10 @@ check:
     cargo fmt --manifest-path integration/bench/Cargo.toml --all --check
     cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings
 
+# Test against real outside programs; integration/install-conformance-tools installs them
+conformance *args:
+    cargo test --workspace --features integration/conformance --test conformance "$@"
+
 # Measure against the floor and the peers: `just bench`, `just bench lines`, `just bench --list`
 bench *args:
     cargo run --quiet --release --manifest-path integration/bench/Cargo.toml --bin bench -- "$@"

@@ -1,0 +1,3 @@
+//! The servers against real outside programs. Run it with `just conformance`; a missing program fails.
+
+mod programs;
