@@ -19,7 +19,7 @@ test *args:
 check:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --all-features -- -D warnings
-    for features in "" cli; do RUSTFLAGS="-D warnings" cargo check --package eddyline --target-dir target/features --features "$features" || exit; done
+    for features in "" http websocket cli; do RUSTFLAGS="-D warnings" cargo check --package eddyline --target-dir target/features --features "$features" || exit; done
     RUSTDOCFLAGS="-D warnings" cargo doc --package eddyline --all-features --no-deps
     cargo fmt --manifest-path integration/bench/Cargo.toml --all --check
     cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings

@@ -19,6 +19,9 @@ pub enum Error {
     /// The peer ended its stream in the middle of a frame.
     #[error("input ended in the middle of a frame")]
     Truncated,
+    /// The peer took longer over a frame than the codec allows.
+    #[error("a frame did not arrive in time")]
+    FrameTimedOut,
     /// The peer broke the protocol.
     #[error("{0}")]
     Malformed(Cow<'static, str>),
@@ -65,7 +68,7 @@ impl Error {
 
     /// Whether bad input from the peer caused this error.
     pub fn is_peer_fault(&self) -> bool {
-        matches!(self, Self::FrameTooLong { .. } | Self::Truncated | Self::Malformed(_))
+        matches!(self, Self::FrameTooLong { .. } | Self::Truncated | Self::FrameTimedOut | Self::Malformed(_))
     }
 
     /// An I/O error of the same kind whose message starts with what was being attempted.

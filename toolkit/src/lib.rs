@@ -27,6 +27,9 @@ mod bootstrap;
 
 pub mod codec;
 
+#[cfg(feature = "http")]
+mod metrics_endpoint;
+
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod testing;
@@ -46,8 +49,8 @@ pub use executor::{ExecutorGroup, ExecutorGroupBuilder};
 pub use metrics::{LoopMetrics, Metrics, PoolMetrics, Snapshot};
 pub use pipeline::{
     Binary, Blocking, BlockingContext, BlockingHandler, ChannelContext, ChannelGroup, ChannelHandle, ChannelId,
-    ChannelOptions, CloseReason, Codec, Context, Deferred, Handler, Idle, In, Job, Layer, LayerContext, Leftover, Out,
-    Output, OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol, SharedProtocol, SlowMember, Stack,
-    Stage, StageContext, StageWriter, Text, To,
+    ChannelOptions, CloseReason, Codec, CodecState, Context, Deferred, FileRegion, Handler, Idle, In, Job, Layer,
+    LayerContext, Leftover, Out, Output, OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol,
+    SharedProtocol, SlowMember, Stack, Stage, StageContext, StageWriter, Text, To,
 };
 pub use socket2;

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
-use std::net::SocketAddr;
+use std::net::{SocketAddr, ToSocketAddrs};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,9 +11,9 @@ use std::time::Duration;
 use socket2::{Domain, Socket, Type};
 
 use super::ClientBootstrap;
-use super::lookup::look_up;
 use crate::channel::{Channel, Lease};
 use crate::event_loop::{Flow, LoopContext, Signals, Source, SourceId, Time, TimerId, Work};
+use crate::executor::submit_shared;
 use crate::pipeline::{Endpoint, Ends, Handler, Observer, Pipeline};
 use crate::{Address, Error, Refusal, Result};
 
@@ -63,7 +63,8 @@ impl Connector {
             let untried = address.parse().ok().map(|address| VecDeque::from([address]));
             if untried.is_none() {
                 let event_loop = cx.event_loop().clone();
-                look_up(&address).then(move |found| {
+                let name = address.clone();
+                submit_shared(move || Ok(name.to_socket_addrs()?.collect())).then(move |found| {
                     event_loop.post(move |cx| {
                         cx.wake(id, Signals::empty());
                         cx.reach(id, |this: &mut Self, _| this.looked_up(found));

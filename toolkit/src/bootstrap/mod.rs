@@ -7,7 +7,6 @@ mod acceptor;
 mod client_bootstrap;
 mod connector;
 mod listener;
-mod lookup;
 mod reconnect;
 mod server;
 mod server_bootstrap;

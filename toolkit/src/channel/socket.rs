@@ -6,14 +6,18 @@ use std::os::fd::AsFd;
 use std::time::Duration;
 
 use crate::event_loop::{LoopContext, SourceId};
-use crate::pipeline::CloseReason;
-use crate::selector::send_queue_len;
+use crate::pipeline::{CloseReason, FileRegion};
+use crate::selector::{HAS_SENDFILE, send_queue_len, sendfile};
 
 /// A non-blocking byte stream. A read that does not fill its buffer has taken all the data there was.
 pub(crate) trait Socket: 'static {
+    /// Whether `send_file` may be called.
+    const SENDS_FILES: bool;
+
     fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()>;
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
     fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize>;
+    fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize>;
     fn shutdown_output(&mut self) -> io::Result<()>;
     fn take_error(&mut self) -> Option<io::Error>;
     /// The bytes that were written and that the peer has yet to take.
@@ -23,6 +27,8 @@ pub(crate) trait Socket: 'static {
 }
 
 impl Socket for socket2::Socket {
+    const SENDS_FILES: bool = HAS_SENDFILE;
+
     fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()> {
         cx.register(self.as_fd(), id)
     }
@@ -38,6 +44,10 @@ impl Socket for socket2::Socket {
             [piece] => self.send_with_flags(piece, libc::MSG_NOSIGNAL),
             _ => self.send_vectored_with_flags(pieces, libc::MSG_NOSIGNAL),
         }
+    }
+
+    fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize> {
+        sendfile(self, &region.file, region.offset, region.len.min(most))
     }
 
     fn shutdown_output(&mut self) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, IoSlice};
 
 use super::{Channel, Socket, Status};
 use crate::event_loop::LoopContext;
-use crate::pipeline::{Flags, Output};
+use crate::pipeline::{CloseReason, Flags, Output};
 
 /// The kernel would copy megabytes in one call, and hold the loop for as long.
 const BYTES_PER_WRITE: usize = 512 * 1024;
@@ -14,7 +14,8 @@ const PIECES_PER_WRITE: usize = 64;
 impl<S: Socket> Channel<S> {
     #[inline]
     pub(super) fn can_write(&self) -> bool {
-        self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output() || self.endpoint.layers_can_write()
+        self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES)
+            || self.endpoint.layers_can_write()
     }
 
     /// Writes at most once.
@@ -24,13 +25,15 @@ impl<S: Socket> Channel<S> {
             return;
         }
         self.endpoint.before_write(cx);
-        let wire = self.endpoint.wire();
         let mut written = 0;
-        if !wire.is_empty() && self.status.contains(Status::WRITABLE) {
-            match write_some(&mut self.socket, wire) {
+        if self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES) {
+            match write_some(&mut self.socket, self.endpoint.wire()) {
                 Ok(len) => written = len,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::WRITABLE,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                    return self.endpoint.state.abort(CloseReason::Broken(error));
+                }
                 Err(error) => return self.broke(error),
             }
         }
@@ -39,6 +42,7 @@ impl<S: Socket> Channel<S> {
             self.timeouts.wrote(cx.clock.recent());
         }
         self.endpoint.written(cx, written);
+        self.endpoint.read_file_piece(cx, S::SENDS_FILES);
     }
 }
 
@@ -46,6 +50,14 @@ impl<S: Socket> Channel<S> {
 fn write_some(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
     if let Some(bytes) = output.contiguous() {
         return socket.write(&[IoSlice::new(&bytes[..bytes.len().min(BYTES_PER_WRITE)])]);
+    }
+    if let Some(region) = output.front_file() {
+        let sent = socket.send_file(&region, BYTES_PER_WRITE)?;
+        return if sent > 0 {
+            Ok(sent)
+        } else {
+            Err(io::Error::new(ErrorKind::UnexpectedEof, "a file that was being sent has shrunk"))
+        };
     }
     let mut slices = [IoSlice::new(&[]); PIECES_PER_WRITE];
     let (mut count, mut room) = (0, BYTES_PER_WRITE);

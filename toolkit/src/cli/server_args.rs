@@ -55,6 +55,10 @@ pub struct ServerArgs {
     /// During shutdown, force whatever is left after this long
     #[arg(long, env = "EDDYLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "15s", value_parser = values::duration)]
     shutdown_timeout: Duration,
+
+    /// Serve Prometheus metrics at /metrics on this address
+    #[arg(long, env = "EDDYLINE_METRICS", value_name = "HOST:PORT", value_parser = values::address)]
+    metrics: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -96,6 +100,7 @@ impl ServerArgs {
     /// In `try_it`, `{host}` and `{port}` stand for those of the first listener.
     pub fn run(&self, server: Server, try_it: &str) -> Result {
         let signal = ShutdownSignal::install()?;
+        let metrics = self.metrics.as_ref().map(|address| server.metrics().serve(address)).transpose()?;
         let address = server.local_addr();
         let try_it = address.inet().map_or_else(String::new, |inet| {
             let host = if inet.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { inet.ip() };
@@ -103,6 +108,9 @@ impl ServerArgs {
         });
         // A server has no reason to stop because nobody reads its stdout.
         let _ = writeln!(std::io::stdout(), "listening on {address}\ntry it: {try_it}");
+        if let Some(metrics) = &metrics {
+            let _ = writeln!(std::io::stdout(), "metrics on http://{}/metrics", metrics.local_addr());
+        }
 
         signal.wait();
         log::info!("shutting down, with {} connections open; signal again to stop at once", server.connections());

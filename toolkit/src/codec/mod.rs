@@ -3,11 +3,15 @@
 
 mod delimited;
 mod fixed_length;
+#[cfg(feature = "http")]
+pub mod http;
 mod length_prefixed;
 mod lines;
 mod raw;
 mod scanner;
 mod utf8;
+#[cfg(feature = "websocket")]
+pub mod websocket;
 
 pub use delimited::Delimited;
 pub use fixed_length::FixedLength;

@@ -22,6 +22,7 @@ mod sleep;
 mod sources;
 mod timers;
 mod turn;
+pub(crate) mod wall_clock;
 mod watchdog;
 
 /// The atomics of [`sleep`]. The model check compiles that same file against loom's.

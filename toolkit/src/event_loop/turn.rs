@@ -50,6 +50,7 @@ impl LoopContext {
         self.show_awake();
         let began = self.clock.read();
         self.turn_began = began;
+        super::wall_clock::forget();
         self.sources.batch_unfinished();
         self.run_batch();
 

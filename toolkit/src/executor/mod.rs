@@ -7,6 +7,8 @@
 
 mod group;
 mod pool;
+mod shared;
 
 pub use group::{ExecutorGroup, ExecutorGroupBuilder};
 pub(crate) use pool::{AnyPool, Overflow, while_blocked};
+pub(crate) use shared::submit_shared;

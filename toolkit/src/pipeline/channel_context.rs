@@ -71,7 +71,7 @@ impl ChannelContext<'_> {
     /// should stop here and go on in [`writable`](super::Handler::writable).
     #[inline]
     pub fn is_writable(&self) -> bool {
-        !self.state.is_congested() && !self.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED)
+        !self.state.is_congested() && self.state.takes_writes()
     }
 
     /// The bytes that have been written and have yet to reach the kernel.
@@ -137,7 +137,7 @@ impl ChannelContext<'_> {
     /// Encodes `message` into the output: all of it, or after an error or a panic none.
     #[inline]
     pub(super) fn send<P: Protocol>(&mut self, sink: &mut dyn Sink<P>, message: P::Out<'_>) {
-        if !self.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED | Flags::RETIRING)
+        if self.state.takes_writes()
             && let Err(error) = self.state.output.whole_or_nothing(
                 #[inline(always)]
                 |out| sink.send(message, out),

@@ -1,5 +1,7 @@
 //! Turning bytes into messages and back.
 
+use std::time::Duration;
+
 use super::{CloseReason, In, Out, Output, Protocol};
 use crate::{Error, Result};
 
@@ -51,6 +53,17 @@ pub trait Codec: Sized + 'static {
         Err(Error::Truncated)
     }
 
+    /// Says what the codec is ready for, and appends anything that it owes the peer by itself, such as the
+    /// answer to a ping. It is called after each `decode` and each callback.
+    #[inline]
+    fn poll(&mut self, out: &mut Output) -> CodecState {
+        let _ = out;
+        CodecState::Ready
+    }
+
+    /// A graceful shutdown has begun.
+    fn draining(&mut self) {}
+
     /// Appends the protocol's last word, if it has one, when the channel closes gracefully.
     fn encode_last(&mut self, reason: &CloseReason, out: &mut Output) {
         let _ = (reason, out);
@@ -73,4 +86,23 @@ pub trait Codec: Sized + 'static {
     fn max_buffered(&self) -> usize {
         16 * 1024 * 1024
     }
+}
+
+/// What a codec is ready for. See [`Codec::poll`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CodecState {
+    /// More input, whenever it comes.
+    Ready,
+    /// More input, in time. If this is still the answer after `within`, with the same `milestone`, the
+    /// channel gets [`Error::FrameTimedOut`].
+    Expecting {
+        /// How long the peer has.
+        within: Duration,
+        /// A change of this number starts the clock afresh.
+        milestone: u64,
+    },
+    /// No input until the handler has written more. The peer's FIN waits too.
+    Waiting,
+    /// Nothing: the conversation is over, and the channel closes.
+    Finished,
 }

@@ -6,7 +6,7 @@ use std::any::Any;
 use super::stack::StageEvent;
 use super::state::{Flags, Origin};
 use super::target::Locate;
-use super::{ChannelContext, CloseReason, Codec, Context, Handler, Stack};
+use super::{ChannelContext, CloseReason, Codec, Context, Handler, Output, Stack};
 use crate::{Error, Result};
 
 pub(super) enum Event<'a> {
@@ -32,6 +32,9 @@ pub(super) trait Driver: Any {
     fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> Decoded;
 
     fn event(&mut self, channel: &mut ChannelContext<'_>, event: Event<'_>) -> Result;
+
+    /// Asks the codec what it is ready for.
+    fn poll(&mut self, channel: &mut ChannelContext<'_>);
 
     fn handler_name(&self) -> &'static str;
 
@@ -94,6 +97,7 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
                 step => step,
             };
             budget -= 1;
+            self.poll(channel);
             match step {
                 Some(0) => break true,
                 Some(len) => used += len,
@@ -118,6 +122,10 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
                 stack.codec().encode_last(reason, &mut channel.state.output);
                 return Ok(());
             }
+            Event::Draining => {
+                stack.codec().draining();
+                Event::Draining
+            }
             event => event,
         };
         let ctx = &mut Context { channel: channel.reborrow(), sink: stack, locate: Self::LOCATE };
@@ -135,6 +143,15 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
             }
             Event::Stage(StageEvent::Call(..)) | Event::Seal(_) => Ok(()),
         }
+    }
+
+    #[inline(always)]
+    fn poll(&mut self, channel: &mut ChannelContext<'_>) {
+        let state = match channel.state.has(Flags::OUTPUT_ENDED) {
+            false => self.stack.codec().poll(&mut channel.state.output),
+            true => self.stack.codec().poll(&mut Output::default()),
+        };
+        channel.follow(state);
     }
 
     fn handler_name(&self) -> &'static str {

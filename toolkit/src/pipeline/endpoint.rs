@@ -52,7 +52,13 @@ impl Endpoint {
             return;
         }
         self.show(cx);
-        match cx.watch(kind, |cx| callback(&mut *self.driver, &mut ChannelContext { state: &mut self.state, cx })) {
+        let outcome = cx.watch(kind, |cx| {
+            let channel = &mut ChannelContext { state: &mut self.state, cx };
+            let result = callback(&mut *self.driver, channel);
+            self.driver.poll(channel);
+            result
+        });
+        match outcome {
             Ok(result) => self.state.report(result),
             Err(panic) => self.break_down(cx, kind, panic),
         }
@@ -95,8 +101,21 @@ impl Endpoint {
     #[cold]
     pub(super) fn break_down(&mut self, cx: &mut LoopContext, kind: Work, error: Error) {
         self.close_for(cx, kind.name(), error);
+        if kind != Work::Layer {
+            self.say_last_word(cx);
+        }
         self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
         self.detach(cx, Refusal::Closed);
+    }
+
+    /// Lets the codec tell the peer why the channel closes.
+    pub(super) fn say_last_word(&mut self, cx: &mut LoopContext) {
+        let Some(reason) = self.state.extras().reason.take() else { return };
+        if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE) {
+            let (driver, state) = (&mut self.driver, &mut self.state);
+            cx.contain(Work::Encode, |cx| driver.event(&mut ChannelContext { state, cx }, Event::Seal(&reason)));
+        }
+        self.state.close(reason);
     }
 
     /// Closes because of an error, which is worth a warning unless the peer caused it.
@@ -168,9 +187,10 @@ impl Endpoint {
     }
 
     #[inline]
-    pub(crate) fn has_wire_output(&self) -> bool {
+    pub(crate) fn has_wire_output(&self, socket_sends_files: bool) -> bool {
         let lowest = self.state.extras.as_ref().and_then(|extras| extras.layers.lowest());
-        !lowest.unwrap_or(&self.state.output).is_empty()
+        let wire = lowest.unwrap_or(&self.state.output);
+        !wire.is_empty() && (socket_sends_files || wire.front_file().is_none())
     }
 
     /// Makes ready for a write to the socket.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
-use super::{ChannelContext, ChannelGroup, ChannelId, CloseReason, Context, Flags, Handler, Out, SharedProtocol};
+use super::{ChannelContext, ChannelGroup, ChannelId, CloseReason, Context, Handler, Out, SharedProtocol};
 use crate::event_loop::{EventLoop, Promise};
 use crate::executor::while_blocked;
 use crate::{Refusal, Refused, Result};
@@ -115,7 +115,7 @@ impl<H: Handler> ChannelHandle<H> {
     pub fn flushed(&self) -> Promise<()> {
         let (completer, promise) = Promise::new();
         let queued = self.0.call_unbounded(Box::new(|_, ctx| {
-            if !ctx.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED) {
+            if ctx.state.takes_writes() {
                 ctx.state.output.put_marker(Box::new(|_| completer.complete(Ok(()))));
             }
             Ok(())

@@ -176,7 +176,12 @@ fn can_write(slots: &[Slot], state: &ChannelState, index: usize) -> bool {
     let (slot, upper) = (&slots[index], slots.get(index + 1));
     let (above, ended) =
         upper.map_or((&state.output, state.has(Flags::OUTPUT_ENDED)), |upper| (&upper.below, upper.finished));
-    !slot.finished && if above.is_empty() { ended } else { !slot.refusing && slot.below.len() < PIECE }
+    !slot.finished
+        && if above.is_empty() {
+            ended
+        } else {
+            !slot.refusing && slot.below.len() < PIECE && above.front_file().is_none()
+        }
 }
 
 impl Endpoint {

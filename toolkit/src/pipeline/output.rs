@@ -6,8 +6,8 @@ use std::{fmt, io, mem};
 
 use bytes::Bytes;
 
-use super::Payload;
 use super::payload::Repr;
+use super::{FileRegion, Payload};
 use crate::Result;
 use crate::event_loop::{Buffers, LoopContext};
 use crate::support::opaque_debug;
@@ -39,19 +39,32 @@ struct Queue {
     /// The length of all the segments, and how much of the first has been sent.
     bytes: usize,
     sent: usize,
+    /// How much of `bytes` is in files.
+    in_files: usize,
 }
 
 enum Segment {
     Bytes(Bytes),
+    File(FileRegion),
     Marker(Marker),
 }
 
 impl Segment {
-    fn bytes(&self) -> &[u8] {
+    /// `None` for a file.
+    fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Bytes(bytes) => bytes,
-            Self::Marker(_) => &[],
+            Self::Bytes(bytes) => Some(bytes),
+            Self::File(_) => None,
+            Self::Marker(_) => Some(&[]),
         }
+    }
+
+    fn len(&self) -> usize {
+        self.bytes().map_or(self.file_len(), <[u8]>::len)
+    }
+
+    fn file_len(&self) -> usize {
+        if let Self::File(region) = self { region.len } else { 0 }
     }
 }
 
@@ -75,6 +88,13 @@ impl Output {
     #[inline]
     pub fn put_u8(&mut self, byte: u8) {
         self.tail.push(byte);
+    }
+
+    /// Appends part of a file, which is not read until it is sent.
+    pub fn put_file(&mut self, region: FileRegion) {
+        if !region.is_empty() {
+            self.push(Segment::File(region));
+        }
     }
 
     /// The bytes that wait to be sent.
@@ -155,13 +175,32 @@ impl Output {
         self.queue.is_none().then_some(&self.tail)
     }
 
-    /// What waits, in order.
+    /// What is left of the file that is to be sent next, if a file is.
+    #[inline]
+    pub(crate) fn front_file(&self) -> Option<FileRegion> {
+        let queue = self.queue.as_ref()?;
+        if let Segment::File(region) = queue.segments.front()? { Some(region.skip(queue.sent)) } else { None }
+    }
+
+    /// Puts `piece` in the place of as many bytes of the front file.
+    pub(crate) fn replace_front_of_file(&mut self, piece: Bytes) {
+        let (Some(region), Some(queue)) = (self.front_file(), &mut self.queue) else { return };
+        let (old, rest) = (queue.segments.pop_front(), region.skip(piece.len()));
+        queue.in_files -= old.map_or(0, |old| old.len()) - rest.len;
+        queue.bytes -= mem::take(&mut queue.sent);
+        if !rest.is_empty() {
+            queue.segments.push_front(Segment::File(rest));
+        }
+        queue.segments.push_front(Segment::Bytes(piece));
+    }
+
+    /// What waits, in order, up to the first file.
     pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
         let queued = self.queue.iter().flat_map(|queue| {
-            let skip = |(index, segment)| &Segment::bytes(segment)[if index == 0 { queue.sent } else { 0 }..];
+            let skip = |(index, segment)| Some(&Segment::bytes(segment)?[if index == 0 { queue.sent } else { 0 }..]);
             queue.segments.iter().enumerate().map(skip)
         });
-        queued.chain([&self.tail[..]]).filter(|piece| !piece.is_empty())
+        queued.chain([Some(&self.tail[..])]).map_while(|piece| piece).filter(|piece| !piece.is_empty())
     }
 
     /// Drops the first `len` bytes, and hands over the markers that are then at the front.
@@ -176,9 +215,9 @@ impl Output {
     fn advance_segments(&mut self, mut len: usize, mut passed: impl FnMut(Marker)) {
         if let Some(queue) = &mut self.queue {
             queue.sent += len;
-            while let Some(segment) = queue.segments.pop_front_if(|first| first.bytes().len() <= queue.sent) {
-                queue.sent -= segment.bytes().len();
-                queue.bytes -= segment.bytes().len();
+            while let Some(segment) = queue.segments.pop_front_if(|first| first.len() <= queue.sent) {
+                queue.sent -= segment.len();
+                queue.forget(&segment);
                 if let Segment::Marker(marker) = segment {
                     passed(marker);
                 }
@@ -206,12 +245,15 @@ impl Output {
         excess -= from_tail;
         let Some(queue) = &mut self.queue else { return };
         while excess > 0
-            && let Some(Segment::Bytes(mut bytes)) = queue.segments.pop_back()
+            && let Some(segment) = queue.segments.pop_back()
         {
-            let cut = excess.min(bytes.len());
-            bytes.truncate(bytes.len() - cut);
-            (excess, queue.bytes) = (excess - cut, queue.bytes - cut);
-            queue.segments.extend((!bytes.is_empty()).then_some(Segment::Bytes(bytes)));
+            queue.forget(&segment);
+            let kept = segment.len().saturating_sub(excess);
+            excess -= segment.len() - kept;
+            // The first append may have cut the tail into a segment together with earlier bytes.
+            if let (Segment::Bytes(bytes), 1..) = (segment, kept) {
+                queue.push(Segment::Bytes(bytes.slice(..kept)));
+            }
         }
         self.queue.take_if(|queue| queue.segments.is_empty());
     }
@@ -219,7 +261,7 @@ impl Output {
     /// The memory that this keeps alive, which includes the sent part of the first segment.
     #[inline]
     pub(crate) fn footprint(&self) -> usize {
-        self.tail.capacity() + self.queue.as_ref().map_or(0, |queue| queue.bytes)
+        self.tail.capacity() + self.queue.as_ref().map_or(0, |queue| queue.bytes - queue.in_files)
     }
 
     #[inline]
@@ -246,8 +288,14 @@ impl Output {
 
 impl Queue {
     fn push(&mut self, segment: Segment) {
-        self.bytes += segment.bytes().len();
+        self.bytes += segment.len();
+        self.in_files += segment.file_len();
         self.segments.push_back(segment);
+    }
+
+    fn forget(&mut self, removed: &Segment) {
+        self.bytes -= removed.len();
+        self.in_files -= removed.file_len();
     }
 }
 

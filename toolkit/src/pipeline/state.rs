@@ -56,6 +56,11 @@ bitflags::bitflags! {
         const IDLE_CHANGED = 1 << 17;
         /// The handler is in `closed`, where nothing that it writes or defers counts.
         const RETIRING = 1 << 18;
+
+        /// The codec's last `poll` said `Waiting`, or `Expecting`.
+        const CODEC_WAITS = 1 << 19;
+        const CODEC_EXPECTS = 1 << 20;
+        const READING_FILE = 1 << 21;
     }
 }
 
@@ -88,6 +93,8 @@ pub(super) struct Extras {
     /// Stages' replies that wait behind the handler's, each with its stage's depth.
     pub(super) parked: Vec<(usize, Box<dyn Any>)>,
     pub(super) timers: BTreeSet<TimerId>,
+    /// The one of those that stands for the codec's deadline, and its milestone.
+    pub(super) frame_timer: Option<(TimerId, u64)>,
     pub(super) remote: Option<Arc<Remote>>,
     pub(super) mailbox: Option<Rc<dyn AnyMailbox>>,
     /// Deferred work that completes when the output has drained.
@@ -146,6 +153,11 @@ impl ChannelState {
         !self.has(Flags::OUTPUT_ENDED) && (self.has(Flags::UNWRITABLE) || self.pending() > self.options.high_water)
     }
 
+    #[inline]
+    pub(super) fn takes_writes(&self) -> bool {
+        !self.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED | Flags::RETIRING)
+    }
+
     pub(crate) fn in_flight(&self) -> usize {
         self.extras.as_ref().map_or(0, |extras| extras.in_flight.len())
     }
@@ -158,8 +170,11 @@ impl ChannelState {
     /// Whether the next frame may be decoded. It is asked between any two.
     #[inline]
     pub(super) fn can_decode(&self) -> bool {
-        const STOPS: Flags =
-            Flags::INACTIVE.union(Flags::BACKPRESSURED).union(Flags::WANTS_CLOSE).union(Flags::INPUT_CLOSED);
+        const STOPS: Flags = Flags::INACTIVE
+            .union(Flags::BACKPRESSURED)
+            .union(Flags::WANTS_CLOSE)
+            .union(Flags::INPUT_CLOSED)
+            .union(Flags::CODEC_WAITS);
         let clear = |extras: &Extras| {
             extras.in_flight.len() < self.options.max_in_flight
                 && extras.failures.is_empty()
@@ -174,7 +189,7 @@ impl ChannelState {
     /// Whether any silence is ours rather than the peer's.
     #[inline]
     pub(crate) fn is_holding_back(&self) -> bool {
-        self.has(Flags::BACKPRESSURED) || self.in_flight() > 0 || self.is_paused()
+        self.has(Flags::BACKPRESSURED | Flags::CODEC_WAITS) || self.in_flight() > 0 || self.is_paused()
     }
 
     /// Counts as replies whatever was written since `before` bytes were pending.
@@ -237,6 +252,7 @@ impl ChannelState {
             observer,
             groups,
             awaiting_room: _,
+            frame_timer: _,
         } = &**extras;
         let unset =
             reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none() && observer.is_none();
@@ -247,6 +263,7 @@ impl ChannelState {
             && timers.is_empty()
             && layers.is_empty()
             && groups.is_empty()
+            && !self.flags.contains(Flags::CODEC_EXPECTS)
         {
             self.extras = None;
         }

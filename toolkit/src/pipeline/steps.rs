@@ -209,12 +209,7 @@ impl Endpoint {
     }
 
     fn seal(&mut self, cx: &mut LoopContext) {
-        if let Some(reason) = self.state.extras().reason.take() {
-            if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE) {
-                self.tell(cx, Work::Encode, Event::Seal(&reason));
-            }
-            self.state.close(reason);
-        }
+        self.say_last_word(cx);
         self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
         self.held.clear(&mut cx.buffers);
         self.detach(cx, Refusal::Closed);
@@ -229,7 +224,7 @@ impl Endpoint {
 
         let state = &mut self.state;
         state.epoch = state.epoch.wrapping_add(1);
-        state.flags -= Flags::INPUT_CLOSED | Flags::WANTS_CLOSE_WHEN_DONE;
+        state.flags -= Flags::CODEC_WAITS | Flags::CODEC_EXPECTS | Flags::INPUT_CLOSED | Flags::WANTS_CLOSE_WHEN_DONE;
         state.flags |= Flags::INACTIVE | Flags::UNDECODED;
         state.flags.set(Flags::TELL_DRAINING, cx.draining().is_some());
         pipeline.layers.into_iter().for_each(|layer| state.add_layer(layer, Leftover::Feed));

@@ -15,7 +15,7 @@ use std::time::Instant;
 
 pub(crate) use edge::Edge;
 pub(crate) use send_queue::send_queue_len;
-pub(crate) use sockets::{INHERITS_OPTIONS, accept};
+pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, sendfile};
 
 bitflags::bitflags! {
     /// What a descriptor has become ready for.

@@ -1,11 +1,24 @@
 //! The socket calls that differ between platforms.
 
+use std::fs::File;
 use std::io;
 
 use socket2::{SockAddr, Socket};
 
 /// Whether an accepted socket is known to start with its listener's options, which saves setting them.
 pub(crate) const INHERITS_OPTIONS: bool = cfg!(target_os = "linux");
+
+pub(crate) const HAS_SENDFILE: bool = cfg!(target_os = "linux");
+
+#[cfg(target_os = "linux")]
+pub(crate) fn sendfile(socket: &Socket, file: &File, mut offset: u64, len: usize) -> io::Result<usize> {
+    Ok(rustix::fs::sendfile(socket, file, Some(&mut offset), len)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn sendfile(_: &Socket, _: &File, _: u64, _: usize) -> io::Result<usize> {
+    Err(io::ErrorKind::Unsupported.into())
+}
 
 /// Accepts a connection as a non-blocking socket.
 #[cfg(target_os = "linux")]

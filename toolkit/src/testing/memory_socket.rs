@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice};
 use std::rc::Rc;
 
-use crate::CloseReason;
 use crate::channel::Socket;
 use crate::event_loop::{LoopContext, SourceId};
+use crate::{CloseReason, FileRegion};
 
 /// Large enough not to matter to a test, and it stops a handler that streams without end.
 const DEFAULT_WINDOW: usize = 64 * 1024 * 1024;
@@ -45,6 +45,8 @@ impl MemorySocket {
 }
 
 impl Socket for MemorySocket {
+    const SENDS_FILES: bool = true;
+
     fn register(&self, _: &mut LoopContext, _: SourceId) -> io::Result<()> {
         Ok(())
     }
@@ -73,6 +75,10 @@ impl Socket for MemorySocket {
             wire.output.extend_from_slice(&piece[..piece.len().min(room)]);
         }
         Ok(wire.output.len() - before)
+    }
+
+    fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize> {
+        self.write(&[IoSlice::new(&region.read(most)?)])
     }
 
     fn shutdown_output(&mut self) -> io::Result<()> {

@@ -13,7 +13,7 @@ use crate::Result;
 use crate::event_loop::{LoopContext, SourceId, Work};
 use crate::pipeline::driver::Driver;
 use crate::pipeline::stack::Sink;
-use crate::pipeline::{ChannelContext, Context, Endpoint, Flags, Handler, Out, Output};
+use crate::pipeline::{ChannelContext, Context, Endpoint, Handler, Out, Output};
 
 /// Gives a channel some of a batch.
 type Deliver<P> = Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>)>;
@@ -61,7 +61,7 @@ impl<P: SharedProtocol> Member<P> {
         range: Range<usize>,
     ) {
         let Context { channel, sink, .. } = ctx;
-        let muted = channel.state.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED);
+        let muted = !channel.state.takes_writes();
         let shared = sink.shared_encoding().filter(|_| !muted);
         let shared = shared.map(|settings| {
             batch.encoded((pipeline, settings), |envelope, out| encode(*sink, channel.cx, envelope, out))

@@ -1,0 +1,211 @@
+//! Reading requests, whole or in parts.
+
+use std::mem::MaybeUninit;
+use std::time::Duration;
+
+use super::body::{Body, Piece, with_trailers};
+use super::head::{self, FieldSpace, MAX_FIELDS, Terms};
+use super::{BodyPart, Fault, Http, Part, Request};
+use crate::CodecState;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) target: usize,
+    pub(super) head: usize,
+    pub(super) body: u64,
+    pub(super) patience: Duration,
+}
+
+pub(super) struct Decoder {
+    pub(super) limits: Limits,
+    /// Counts heads and pieces of bodies, each of which earns the peer more time.
+    milestone: u64,
+    /// For an unfinished head: its length when it was last searched, and when it was last parsed.
+    scanned: usize,
+    parsed: usize,
+    body: Option<Box<Reading>>,
+}
+
+struct Reading {
+    body: Body,
+    /// For a whole request, which stays in the input: where its body starts, and where its data ends now
+    /// that the chunks' framing is squeezed out.
+    start: usize,
+    end: usize,
+}
+
+impl Decoder {
+    pub(super) fn new(limits: Limits) -> Self {
+        Self { limits, milestone: 0, scanned: 0, parsed: 0, body: None }
+    }
+
+    pub(super) fn is_in_body(&self) -> bool {
+        self.body.is_some()
+    }
+
+    /// `Some` in the middle of a request.
+    #[inline]
+    pub(super) fn expectation(&self) -> Option<CodecState> {
+        let expecting = CodecState::Expecting { within: self.limits.patience, milestone: self.milestone };
+        (self.scanned > 0 || self.body.is_some()).then_some(expecting)
+    }
+
+    /// httparse starts from the first byte every time. So an unfinished head is parsed again only when its
+    /// end has arrived or it has doubled, which keeps the total linear.
+    #[inline]
+    fn is_worth_parsing(&mut self, input: &[u8]) -> bool {
+        let from = std::mem::replace(&mut self.scanned, input.len());
+        let ends_at = |at| matches!(input[..from + at], [.., b'\n'] | [.., b'\n', b'\r']);
+        input.len() >= self.limits.head.min(2 * self.parsed) || memchr::memchr_iter(b'\n', &input[from..]).any(ends_at)
+    }
+
+    fn begin_body(&mut self, request: &Request<'_>, start: usize) {
+        self.body = Some(Box::new(Reading { body: Body::new(request.body_len), start, end: start }));
+    }
+}
+
+impl<B> Http<B> {
+    /// Parses the head at the start of `input`, and begins the exchange.
+    #[inline(always)]
+    fn read_head<'f, 'b: 'f>(
+        &mut self,
+        input: &'b [u8],
+        space: &'f mut FieldSpace<'b>,
+    ) -> Result<Option<(Request<'f>, Terms)>, Fault> {
+        let decoder = &mut self.decoder;
+        if !decoder.is_worth_parsing(input) {
+            return Ok(None);
+        }
+        decoder.parsed = input.len();
+        let head = head::parse(input, space, &decoder.limits)?;
+        if let Some((request, terms)) = &head {
+            (decoder.scanned, decoder.parsed, decoder.milestone) = (0, 0, decoder.milestone + 1);
+            self.encoder.begin(request, *terms);
+        }
+        Ok(head)
+    }
+}
+
+/// Empty lines before a request are ignored, as RFC 9112 asks.
+#[inline]
+fn blank_line(input: &[u8]) -> Option<usize> {
+    match input {
+        [b'\n', ..] => Some(1),
+        [b'\r', b'\n', ..] => Some(2),
+        [b'\r'] => Some(0),
+        _ => None,
+    }
+}
+
+/// How [`Http`] hands over a request's body: [`Whole`] or [`Streamed`].
+pub trait Bodies: Sized + 'static {
+    /// What the handler reads.
+    type In<'a>;
+
+    #[doc(hidden)]
+    fn decode(
+        codec: &mut Http<Self>,
+        input: &mut [u8],
+        emit: impl FnOnce(&mut Http<Self>, Self::In<'_>),
+    ) -> Result<usize, Fault>;
+}
+
+/// With the rest of its [`Request`].
+#[derive(Debug)]
+pub enum Whole {}
+
+/// In [`Part`]s, as it arrives.
+#[derive(Debug)]
+pub enum Streamed {}
+
+impl Bodies for Whole {
+    type In<'a> = Request<'a>;
+
+    #[inline]
+    fn decode(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Request<'_>)) -> Result<usize, Fault> {
+        if codec.decoder.body.is_none() {
+            if let Some(len) = blank_line(input) {
+                return Ok(len);
+            }
+            let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
+            let Some((mut request, terms)) = codec.read_head(input, space)? else { return Ok(0) };
+            let Some(body) = request.body_len.and_then(|len| input[terms.len..].get(..len.try_into().ok()?)) else {
+                codec.decoder.begin_body(&request, terms.len);
+                return gather(codec, input, emit);
+            };
+            request.body = body;
+            codec.encoder.owes_continue = false;
+            emit(codec, request);
+            return Ok(terms.len + body.len());
+        }
+        gather(codec, input, emit)
+    }
+}
+
+/// Goes on through a whole request's body, and emits the request once that has ended.
+#[inline(never)]
+fn gather(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Request<'_>)) -> Result<usize, Fault> {
+    let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder else { return Ok(0) };
+    let trailers = loop {
+        let at = reading.start + reading.body.used as usize;
+        let (len, is_last) = match reading.body.next(&input[at..], limits)? {
+            Piece::Incomplete => return Ok(0),
+            Piece::Framing(_) => continue,
+            Piece::Trailers(len) => break at..at + len,
+            Piece::Data(len) => (len, false),
+            Piece::LastData(len) => (len, true),
+        };
+        if at > reading.end {
+            input.copy_within(at..at + len, reading.end);
+        }
+        (reading.end, *milestone) = (reading.end + len, *milestone + 1);
+        if is_last {
+            break at + len..at + len;
+        }
+    };
+    let (body, used) = (&input[reading.start..reading.end], trailers.end);
+    let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
+    let Some((request, _)) = head::parse(input, space, limits)? else { return Ok(0) };
+    with_trailers(&input[trailers], |trailers| {
+        (codec.decoder.body, codec.encoder.owes_continue) = (None, false);
+        emit(codec, Request { body, trailers, ..request });
+        used
+    })
+}
+
+impl Bodies for Streamed {
+    type In<'a> = Part<'a>;
+
+    #[inline]
+    fn decode(
+        codec: &mut Http<Self>,
+        input: &mut [u8],
+        emit: impl FnOnce(&mut Http<Self>, Part<'_>),
+    ) -> Result<usize, Fault> {
+        let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder else {
+            if let Some(len) = blank_line(input) {
+                return Ok(len);
+            }
+            let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
+            let Some((request, terms)) = codec.read_head(input, space)? else { return Ok(0) };
+            if request.has_body() {
+                codec.decoder.begin_body(&request, 0);
+            }
+            emit(codec, Part::Head(request));
+            return Ok(terms.len);
+        };
+        let (data, trailers, is_last) = match reading.body.next(input, limits)? {
+            Piece::Incomplete => return Ok(0),
+            Piece::Framing(len) => return Ok(len),
+            Piece::Data(len) => (len, 0, false),
+            Piece::LastData(len) => (len, 0, true),
+            Piece::Trailers(len) => (0, len, true),
+        };
+        *milestone += 1;
+        with_trailers(&input[..trailers], |fields| {
+            codec.decoder.body.take_if(|_| is_last);
+            emit(codec, Part::Body(BodyPart { data: &input[..data], is_last, trailers: fields }));
+            data + trailers
+        })
+    }
+}

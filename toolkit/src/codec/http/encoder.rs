@@ -1,0 +1,249 @@
+//! Writing responses, and deciding what becomes of the connection.
+
+use std::cell::Cell;
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::decoder::Decoder;
+use super::head::Terms;
+use super::response::Content;
+use super::{Fields, Method, Reply, Request, Response, StatusCode, Version};
+use crate::event_loop::wall_clock::unix_seconds;
+use crate::{CloseReason, CodecState, Error, Output, Result};
+
+/// A handler that streams while the channel is writable would never stop if its chunks were dropped for ever.
+const MAX_DROPPED: u64 = 1024 * 1024;
+
+#[derive(Default)]
+pub(super) struct Encoder {
+    phase: Phase,
+    /// These four are of the request at hand.
+    head_only: bool,
+    tunnel: bool,
+    old_client: bool,
+    pub(super) owes_continue: bool,
+    /// No request will follow this one.
+    last: bool,
+    /// Nor is the rest of this one wanted.
+    cut_short: bool,
+    pub(super) draining: bool,
+    pub(super) refusal: Option<(StatusCode, &'static str)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Answered,
+    Owed,
+    /// With the bytes that are left.
+    Sized(u64),
+    Chunked,
+    UntilClose,
+    /// A streamed body that the client must not get, with how much more of it will be put up with.
+    Dropping(u64),
+    /// The connection no longer speaks HTTP.
+    Switched,
+}
+
+impl Encoder {
+    #[inline]
+    pub(super) fn begin(&mut self, request: &Request<'_>, terms: Terms) {
+        self.phase = Phase::Owed;
+        (self.head_only, self.tunnel) = (request.method == Method::HEAD, request.method == Method::CONNECT);
+        (self.old_client, self.owes_continue) = (request.version == Version::HTTP_10, terms.expects_continue);
+        self.last = !terms.keep_alive;
+    }
+
+    /// `expectation` is the decoder's, if it is in the middle of a request.
+    #[inline]
+    pub(super) fn poll(&mut self, expectation: Option<CodecState>, out: &mut Output) -> CodecState {
+        self.send_continue(out);
+        match (self.phase, expectation) {
+            (Phase::Switched, _) => CodecState::Waiting,
+            (Phase::Answered, _) if self.last && (self.cut_short || expectation.is_none()) => CodecState::Finished,
+            (_, Some(expectation)) => expectation,
+            (Phase::Answered, None) => CodecState::Ready,
+            (_, None) => CodecState::Waiting,
+        }
+    }
+
+    #[inline]
+    fn send_continue(&mut self, out: &mut Output) {
+        if std::mem::take(&mut self.owes_continue) {
+            out.put("HTTP/1.1 100 Continue\r\n\r\n");
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
+        match reply {
+            Reply::Response(response) if self.phase == Phase::Owed => self.response(response, out),
+            Reply::Response(_) => Err(Error::misuse("there is no request for this response to answer")),
+            Reply::Chunk(data) => {
+                let len = data.len() as u64;
+                match &mut self.phase {
+                    Phase::Sized(left) | Phase::Dropping(left) => {
+                        *left = left.checked_sub(len).ok_or_else(|| Error::misuse("a streamed body is too long"))?;
+                    }
+                    // An empty chunk would end the body.
+                    Phase::Chunked if len == 0 => return Ok(()),
+                    Phase::Chunked => {
+                        std::fmt::Write::write_fmt(out, format_args!("{len:x}\r\n")).map_err(Error::other)?
+                    }
+                    Phase::UntilClose => {}
+                    _ => return Err(Error::misuse("there is no streamed response for this chunk")),
+                }
+                if !matches!(self.phase, Phase::Dropping(_)) {
+                    out.put(data);
+                }
+                if self.phase == Phase::Chunked {
+                    out.put("\r\n");
+                }
+                Ok(())
+            }
+            Reply::End(trailers) => self.end(&trailers, out),
+        }
+    }
+
+    fn end(&mut self, trailers: &Fields, out: &mut Output) -> Result {
+        match self.phase {
+            Phase::Chunked => {
+                out.put("0\r\n");
+                put_fields(trailers, out)?;
+                out.put("\r\n");
+            }
+            Phase::Sized(0) | Phase::UntilClose | Phase::Dropping(_) => {}
+            Phase::Sized(_) => return Err(Error::misuse("a streamed body is too short")),
+            _ => return Err(Error::misuse("there is no streamed response to end")),
+        }
+        self.phase = Phase::Answered;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn response(&mut self, response: Response<'_>, out: &mut Output) -> Result {
+        let Response { status, ref fields, body } = response;
+        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.tunnel && status.is_success();
+        if status.is_informational() && self.old_client {
+            return Ok(());
+        }
+        // A success means that the body is wanted. After anything else the client may or may not send it,
+        // so there is no telling where its next request would start.
+        let refuses_body = self.owes_continue && status.as_u16() >= 300;
+        if !refuses_body {
+            self.send_continue(out);
+        }
+        put_status_line(status, out);
+        put_fields(fields, out)?;
+        if switches || status.is_informational() {
+            out.put("\r\n");
+            self.phase = if switches { Phase::Switched } else { Phase::Owed };
+            return Ok(());
+        }
+        if !fields.has_date {
+            put_date(out);
+        }
+
+        let bodiless = matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
+        let len = match &body {
+            Content::Full(data) => Some(data.len() as u64),
+            Content::File(region) => Some(region.len()),
+            Content::Stream(len) => *len,
+        };
+        let streaming = match len {
+            _ if bodiless => Phase::Answered,
+            Some(len) => {
+                out.put("Content-Length: ");
+                out.put(itoa::Buffer::new().format(len));
+                out.put("\r\n");
+                Phase::Sized(len)
+            }
+            None if self.old_client => Phase::UntilClose,
+            None => {
+                out.put("Transfer-Encoding: chunked\r\n");
+                Phase::Chunked
+            }
+        };
+        (self.cut_short, self.owes_continue) = (refuses_body || fields.closes, false);
+        self.last |= self.cut_short || self.draining || streaming == Phase::UntilClose;
+        match (self.last, self.old_client) {
+            (true, _) => out.put("Connection: close\r\n\r\n"),
+            (false, true) => out.put("Connection: keep-alive\r\n\r\n"),
+            (false, false) => out.put("\r\n"),
+        }
+
+        self.phase = Phase::Answered;
+        match (body, bodiless || self.head_only) {
+            (Content::Full(data), false) => out.put(data),
+            (Content::File(region), false) => out.put_file(region),
+            (Content::Stream(_), false) => self.phase = streaming,
+            (Content::Stream(_), true) => self.phase = Phase::Dropping(MAX_DROPPED),
+            (_, true) => {}
+        }
+        Ok(())
+    }
+
+    /// Answers the request that the close would leave unanswered, unless its response has begun.
+    pub(super) fn encode_last(&mut self, reason: &CloseReason, decoder: &Decoder, out: &mut Output) {
+        let mid_request = decoder.expectation().is_some();
+        let (status, cause) = match (self.refusal, reason) {
+            (Some(refusal), _) => refusal,
+            (_, CloseReason::Error(Error::FrameTimedOut) | CloseReason::Idle) if mid_request => {
+                (StatusCode::REQUEST_TIMEOUT, "the request did not arrive in time")
+            }
+            (_, CloseReason::Error(Error::FrameTooLong { .. })) => {
+                (StatusCode::PAYLOAD_TOO_LARGE, "the chunks are too small")
+            }
+            (_, CloseReason::Error(Error::Truncated)) if mid_request => {
+                (StatusCode::BAD_REQUEST, "the request is incomplete")
+            }
+            (_, CloseReason::Error(_)) if self.phase == Phase::Owed => {
+                (StatusCode::INTERNAL_SERVER_ERROR, "the handler failed")
+            }
+            _ => return,
+        };
+        if self.phase == Phase::Answered && !decoder.is_in_body() {
+            // The head was never understood, so nothing is known of this request.
+            *self = Self::default();
+        } else if self.phase != Phase::Owed {
+            return;
+        }
+        self.owes_continue = false;
+        let response = Response::new(status).header("Connection", "close").text(format!("{status}: {cause}\n"));
+        let _ = self.response(response, out);
+    }
+}
+
+#[inline(always)]
+fn put_status_line(status: StatusCode, out: &mut Output) {
+    if status == StatusCode::OK {
+        return out.put("HTTP/1.1 200 OK\r\n");
+    }
+    ["HTTP/1.1 ", status.as_str(), " ", status.canonical_reason().unwrap_or(""), "\r\n"]
+        .into_iter()
+        .for_each(|piece| out.put(piece));
+}
+
+#[inline(always)]
+fn put_fields(fields: &Fields, out: &mut Output) -> Result {
+    if fields.invalid {
+        return Err(Error::misuse("a field's name or value has a character that HTTP forbids"));
+    }
+    out.put_slice(&fields.text);
+    Ok(())
+}
+
+#[inline]
+fn put_date(out: &mut Output) {
+    const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
+    thread_local! {
+        static CACHED: Cell<(u64, [u8; LINE])> = const { Cell::new((u64::MAX, [0; LINE])) };
+    }
+    let (now, (cached, mut line)) = (unix_seconds(), CACHED.get());
+    if now != cached {
+        line.copy_from_slice(
+            format!("Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now))).as_bytes(),
+        );
+        CACHED.set((now, line));
+    }
+    out.put_slice(&line);
+}

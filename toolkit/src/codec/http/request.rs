@@ -1,0 +1,185 @@
+//! Requests as the handler sees them.
+
+use super::{Method, Version, list};
+use crate::{Error, Result};
+
+/// A request, borrowed from the read buffer.
+#[derive(Clone, Debug)]
+pub struct Request<'a> {
+    pub(super) method: Method,
+    pub(super) target: &'a str,
+    /// The target without the scheme and host of an absolute one.
+    pub(super) path_and_query: &'a str,
+    pub(super) host: &'a str,
+    pub(super) version: Version,
+    pub(super) headers: Headers<'a>,
+    pub(super) body_len: Option<u64>,
+    pub(super) body: &'a [u8],
+    pub(super) trailers: Headers<'a>,
+}
+
+impl<'a> Request<'a> {
+    /// The method.
+    #[inline]
+    pub fn method(&self) -> &Method {
+        &self.method
+    }
+
+    /// The request target, exactly as it was sent.
+    pub fn target(&self) -> &'a str {
+        self.target
+    }
+
+    /// The target's path, still percent-encoded, also when the target is a whole URL.
+    #[inline]
+    pub fn path(&self) -> &'a str {
+        let end = self.path_and_query.bytes().position(|byte| byte == b'?').unwrap_or(self.path_and_query.len());
+        if end == 0 { "/" } else { &self.path_and_query[..end] }
+    }
+
+    /// What follows the `?`, still percent-encoded.
+    pub fn query(&self) -> Option<&'a str> {
+        self.path_and_query.split_once('?').map(|(_, query)| query)
+    }
+
+    /// The host and any port, from an absolute target or else from `Host`. HTTP/1.0 may have neither.
+    pub fn host(&self) -> &'a str {
+        self.host
+    }
+
+    /// HTTP/1.0 or HTTP/1.1.
+    pub fn version(&self) -> Version {
+        self.version
+    }
+
+    /// The header fields.
+    pub fn headers(&self) -> Headers<'a> {
+        self.headers
+    }
+
+    /// The body, with any chunking undone. It is empty in a [`Part::Head`].
+    pub fn body(&self) -> &'a [u8] {
+        self.body
+    }
+
+    /// The length of the body, unless it is chunked.
+    pub fn content_length(&self) -> Option<u64> {
+        self.body_len
+    }
+
+    /// Whether a body was announced. If so, [`Part::Body`]s follow a [`Part::Head`].
+    #[inline]
+    pub fn has_body(&self) -> bool {
+        self.body_len != Some(0)
+    }
+
+    /// The fields after a chunked body. They are kept apart from the headers, as they must be.
+    pub fn trailers(&self) -> Headers<'a> {
+        self.trailers
+    }
+
+    /// A copy that borrows nothing.
+    pub fn to_owned(&self) -> OwnedRequest {
+        let own = |fields: Headers<'_>| fields.iter().map(|(name, value)| (name.to_owned(), value.to_vec())).collect();
+        OwnedRequest {
+            method: self.method.clone(),
+            target: self.target.to_owned(),
+            path: self.path().to_owned(),
+            version: self.version,
+            headers: own(self.headers),
+            body: self.body.to_vec(),
+            trailers: own(self.trailers),
+        }
+    }
+}
+
+/// Header or trailer fields, in the order that they were sent. Names match in any letter case.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Headers<'a>(pub(super) &'a [httparse::Header<'a>]);
+
+impl<'a> Headers<'a> {
+    /// Every name and value.
+    pub fn iter(self) -> impl Iterator<Item = (&'a str, &'a [u8])> {
+        self.0.iter().map(|field| (field.name, field.value))
+    }
+
+    /// Every value of `name`.
+    pub fn get_all(self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        self.iter().filter(move |(other, _)| other.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    /// The first value of `name`.
+    pub fn get(self, name: &str) -> Option<&'a [u8]> {
+        self.get_all(name).next()
+    }
+
+    /// The first value of `name`, if it is UTF-8.
+    pub fn text(self, name: &str) -> Option<&'a str> {
+        str::from_utf8(self.get(name)?).ok()
+    }
+
+    /// Whether the comma-separated values of `name` include `token`, in any letter case.
+    pub fn has_token(self, name: &str, token: &str) -> bool {
+        self.get_all(name).flat_map(list).any(|item| item.eq_ignore_ascii_case(token.as_bytes()))
+    }
+}
+
+/// A piece of a request, from [`Http::streaming`](super::Http::streaming).
+#[derive(Clone, Debug)]
+pub enum Part<'a> {
+    /// All of a request but its body. The response may begin now.
+    Head(Request<'a>),
+    /// The next piece of the body. They keep coming even if the response is already complete.
+    Body(BodyPart<'a>),
+}
+
+/// A piece of a request's body.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct BodyPart<'a> {
+    /// The bytes, with any chunking undone. The last piece may have none.
+    pub data: &'a [u8],
+    /// Whether this ends the body.
+    pub is_last: bool,
+    /// With the last piece, any fields that followed a chunked body.
+    pub trailers: Headers<'a>,
+}
+
+/// A request that can go to another thread. `try_into` makes an `http::Request` of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct OwnedRequest {
+    /// See [`Request::method`].
+    pub method: Method,
+    /// See [`Request::target`].
+    pub target: String,
+    /// See [`Request::path`].
+    pub path: String,
+    /// See [`Request::version`].
+    pub version: Version,
+    /// See [`Request::headers`].
+    pub headers: Vec<(String, Vec<u8>)>,
+    /// See [`Request::body`].
+    pub body: Vec<u8>,
+    /// See [`Request::trailers`].
+    pub trailers: Vec<(String, Vec<u8>)>,
+}
+
+impl TryFrom<OwnedRequest> for http::Request<Vec<u8>> {
+    type Error = Error;
+
+    /// It fails for a target that `http::Uri` rejects. Trailers are left out.
+    fn try_from(request: OwnedRequest) -> Result<Self> {
+        let start = http::Request::builder().method(request.method).uri(request.target).version(request.version);
+        let head = request.headers.into_iter().fold(start, |head, (name, value)| head.header(name, value));
+        head.body(request.body).map_err(|error| Error::malformed(error.to_string()))
+    }
+}
+
+impl TryFrom<Request<'_>> for http::Request<Vec<u8>> {
+    type Error = Error;
+
+    fn try_from(request: Request<'_>) -> Result<Self> {
+        request.to_owned().try_into()
+    }
+}
