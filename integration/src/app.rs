@@ -55,9 +55,11 @@ pub struct App {
 }
 
 impl Setup {
-    /// Starts an example server.
+    /// Starts an example server, and asserts that it runs on this setup's transport.
     pub fn app(self, name: &str, args: &[&str]) -> App {
-        let mut app = App { process: ServerProcess::start(binary(name).args(args)), setup: self, descriptors: 0 };
+        let process = ServerProcess::start(binary(name).args(self.flags()).args(args));
+        assert!(process.wait_for_line("running on the ").starts_with(&format!("{} transport", self.transport)));
+        let mut app = App { process, setup: self, descriptors: 0 };
         app.descriptors = app.descriptors().unwrap();
         app
     }

@@ -3,40 +3,69 @@
 use std::ops::Deref;
 
 use eddyline::testing::wait_until;
-use eddyline::{
-    Address, ClientBootstrap, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline, Server, ServerBootstrap,
-};
+use eddyline::{Address, ClientBootstrap, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline};
+use eddyline::{Server, ServerBootstrap, Transport};
 
 use crate::Client;
 
 /// One way to run a server.
 #[derive(Clone, Copy, Debug)]
-pub struct Setup {}
+pub struct Setup {
+    /// What its loops run on.
+    pub transport: Transport,
+}
 
 /// Defines tests that each run once in every [`Setup`].
 #[macro_export]
 macro_rules! in_every_setup {
-    ($(fn $name:ident($setup:ident) $body:block)*) => {$(
-        #[test]
-        fn $name() {
-            let $setup = $crate::Setup {};
-            $body
-        }
+    ($($tests:tt)*) => {
+        $crate::in_setups!([edge: PLAIN, level: LEVEL, thread_per_channel: THREADS] $($tests)*);
+    };
+}
+
+/// The same, for tests of what the channels of one loop share.
+#[macro_export]
+macro_rules! on_shared_loops {
+    ($($tests:tt)*) => {
+        $crate::in_setups!([edge: PLAIN, level: LEVEL] $($tests)*);
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! in_setups {
+    ($setups:tt $(fn $name:ident($setup:ident) $body:block)*) => {$(
+        fn $name($setup: $crate::Setup) $body
+        $crate::in_setups!(@one $name $setups);
     )*};
+    (@one $name:ident [$($label:ident: $constant:ident),+]) => {
+        mod $name {$(
+            #[test]
+            fn $label() {
+                super::$name($crate::Setup::$constant);
+            }
+        )+}
+    };
 }
 
 impl Setup {
-    /// The defaults, for a test that does not depend on the setup.
-    pub const PLAIN: Self = Self {};
+    /// The defaults, which also serve for a test that does not depend on the setup.
+    pub const PLAIN: Self = Self { transport: Transport::Edge };
+
+    /// On the level-triggered transport.
+    pub const LEVEL: Self = Self { transport: Transport::Level };
+
+    /// With a thread per channel.
+    pub const THREADS: Self = Self { transport: Transport::ThreadPerChannel };
 
     /// How many descriptors the server opens for each channel.
     pub fn descriptors_per_channel(self) -> usize {
-        1
+        if self.transport == Transport::ThreadPerChannel { 3 } else { 1 }
     }
 
     /// Begins a group of `threads` loops.
     pub fn group(self, threads: usize) -> EventLoopGroupBuilder {
-        EventLoopGroup::builder().threads(threads)
+        EventLoopGroup::builder().threads(threads).transport(self.transport)
     }
 
     /// A bootstrap with one loop that both accepts and serves.
@@ -54,13 +83,23 @@ impl Setup {
         self.serve_on(self.bootstrap(), factory)
     }
 
-    /// Starts a server from `bootstrap`.
+    /// Starts a server from `bootstrap`. Each channel asserts that it runs on this setup's transport.
     pub fn serve_on<H>(
         self,
         bootstrap: ServerBootstrap,
         factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static,
     ) -> TestServer {
-        TestServer { server: Some(bootstrap.bind("127.0.0.1:0", factory).unwrap()), setup: self }
+        let checked = move |cx: &mut LoopContext| {
+            assert_eq!(cx.event_loop().transport(), self.transport);
+            assert_eq!(cx.event_loop().is_dedicated(), self.transport == Transport::ThreadPerChannel);
+            factory(cx)
+        };
+        TestServer { server: Some(bootstrap.bind("127.0.0.1:0", checked).unwrap()), setup: self }
+    }
+
+    /// The flags that put an example server in this setup.
+    pub(crate) fn flags(self) -> Vec<String> {
+        vec![format!("--transport={}", self.transport)]
     }
 
     /// Whether a client can tell a reset from a clean end.

@@ -43,7 +43,7 @@ pub use bytes::{self, Bytes};
 pub use error::{Error, Refusal, Refused, Result};
 pub use event_loop::{
     Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,
-    Repeat, RoundRobin, Shutdown, ShutdownReport, Timer, TimerId,
+    Repeat, RoundRobin, SelectStrategy, Shutdown, ShutdownReport, Timer, TimerId,
 };
 pub use executor::{ExecutorGroup, ExecutorGroupBuilder};
 pub use metrics::{LoopMetrics, Metrics, PoolMetrics, Snapshot};
@@ -53,4 +53,5 @@ pub use pipeline::{
     LayerContext, Leftover, Out, Output, OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol,
     SharedProtocol, SlowMember, Stack, Stage, StageContext, StageWriter, Text, To,
 };
+pub use selector::Transport;
 pub use socket2;

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crate::event_loop::{EventLoop, EventLoopGroup};
+use crate::event_loop::{Counters, EventLoop, EventLoopGroup, Rundown};
 use crate::executor::{AnyPool, ExecutorGroup};
 use crate::pipeline::CloseReason;
-use crate::support::opaque_debug;
+use crate::selector::Transport;
+use crate::support::{lock, opaque_debug};
 
 /// The loops and pools to report on. [`Server::metrics`](crate::Server::metrics) has a server's.
 ///
@@ -23,7 +24,7 @@ use crate::support::opaque_debug;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Metrics {
-    loops: Vec<EventLoop>,
+    groups: Vec<Arc<Rundown>>,
     pub(crate) pools: Vec<Arc<dyn AnyPool>>,
 }
 
@@ -37,8 +38,8 @@ impl Metrics {
 
     /// Adds a group's loops, unless they are there already.
     pub fn group(mut self, group: &EventLoopGroup) -> Self {
-        if !self.loops.contains(&group.loops()[0]) {
-            self.loops.extend_from_slice(group.loops());
+        if !self.groups.iter().any(|known| Arc::ptr_eq(known, group.rundown())) {
+            self.groups.push(group.rundown().clone());
         }
         self
     }
@@ -56,7 +57,7 @@ impl Metrics {
             PoolMetrics { name: pool.name().to_owned(), queued_jobs, running_jobs }
         };
         Snapshot {
-            loops: self.loops.iter().map(LoopMetrics::of).collect(),
+            loops: self.groups.iter().flat_map(|group| LoopMetrics::of_group(group)).collect(),
             pools: self.pools.iter().map(pool).collect(),
         }
     }
@@ -66,7 +67,7 @@ impl Metrics {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Snapshot {
-    /// One entry a loop.
+    /// One entry a loop. A group's dedicated loops are summed up in one.
     pub loops: Vec<LoopMetrics>,
     /// One entry a pool.
     pub pools: Vec<PoolMetrics>,
@@ -96,6 +97,8 @@ pub struct LoopMetrics {
     pub queued_tasks: usize,
     /// Timers that are set now.
     pub timers: u64,
+    /// Times that its selector spun and was replaced.
+    pub selector_rebuilds: u64,
     /// Stalls that the watchdog has reported.
     pub stalls: u64,
     /// Whether it is in such a stall now.
@@ -103,22 +106,35 @@ pub struct LoopMetrics {
 }
 
 impl LoopMetrics {
-    fn of(event_loop: &EventLoop) -> Self {
-        let (counters, pulse) = (event_loop.counters(), event_loop.pulse());
+    fn of_group(group: &Rundown) -> Vec<Self> {
+        let mut all: Vec<_> =
+            group.loops.iter().map(|one| Self::sum(one.name().to_owned(), &Counters::default(), &[one])).collect();
+        if group.loops[0].transport() == Transport::ThreadPerChannel {
+            let (dedicated, first) = (lock(&group.dedicated), group.loops[0].name());
+            let loops: Vec<_> = dedicated.loops.iter().map(|(_, event_loop)| event_loop).collect();
+            all.push(Self::sum(format!("{}channel", first.trim_end_matches('0')), &dedicated.retired, &loops));
+        }
+        all
+    }
+
+    fn sum(name: String, earlier: &Counters, loops: &[&EventLoop]) -> Self {
+        let counters = Counters::default();
+        loops.iter().map(|one| one.counters()).chain([earlier]).for_each(|other| counters.absorb(other));
         let closed = CloseReason::NAMES.into_iter().zip(&counters.closed).map(|(name, count)| (name, count.get()));
         Self {
-            name: event_loop.name().to_owned(),
-            connections: event_loop.connections(),
+            name,
+            connections: loops.iter().map(|one| one.connections()).sum(),
             opened: counters.opened.get(),
             closed: closed.collect(),
             bytes_read: counters.bytes_read.get(),
             bytes_written: counters.bytes_written.get(),
             io_time: Duration::from_nanos(counters.io_nanos.get()),
             task_time: Duration::from_nanos(counters.task_nanos.get()),
-            queued_tasks: event_loop.queued_tasks(),
-            timers: counters.timers.get(),
-            stalls: pulse.stalls.load(Ordering::Relaxed),
-            stalled: pulse.stalled.load(Ordering::Relaxed),
+            queued_tasks: loops.iter().map(|one| one.queued_tasks()).sum(),
+            timers: loops.iter().map(|one| one.counters().timers.get()).sum(),
+            selector_rebuilds: counters.selector_rebuilds.get(),
+            stalls: loops.iter().map(|one| one.pulse().stalls.load(Ordering::Relaxed)).sum(),
+            stalled: loops.iter().any(|one| one.pulse().stalled.load(Ordering::Relaxed)),
         }
     }
 
@@ -143,7 +159,7 @@ pub struct PoolMetrics {
 /// A metric's name without its prefix, its help text, and its value.
 type Family<T> = (&'static str, &'static str, fn(&T) -> f64);
 
-const LOOP_FAMILIES: [Family<LoopMetrics>; 11] = [
+const LOOP_FAMILIES: [Family<LoopMetrics>; 12] = [
     ("connections", "Channels open.", |m| m.connections as f64),
     ("connections_opened_total", "Channels opened.", |m| m.opened as f64),
     ("read_bytes_total", "Bytes read from sockets.", |m| m.bytes_read as f64),
@@ -153,6 +169,7 @@ const LOOP_FAMILIES: [Family<LoopMetrics>; 11] = [
     ("task_seconds_total", "Time spent on tasks and timers.", |m| m.task_time.as_secs_f64()),
     ("queued_tasks", "Tasks that wait.", |m| m.queued_tasks as f64),
     ("timers", "Timers that are set.", |m| m.timers as f64),
+    ("selector_rebuilds_total", "Selectors replaced because they spun.", |m| m.selector_rebuilds as f64),
     ("stalls_total", "Stalls that the watchdog reported.", |m| m.stalls as f64),
     ("stalled", "1 while the loop is stalled.", |m| u8::from(m.stalled).into()),
 ];

@@ -49,6 +49,8 @@ fn a_bad_flag_exits_2_with_one_line() {
         ["--idle-timeout", "soon"],
         ["--memory-budget", "lots"],
         ["--max-connections", "0"],
+        ["--transport", "uring"],
+        ["--busy-wait", "sometimes"],
         ["--no-such-flag", "1"],
     ];
     for (name, flag) in SERVERS.into_iter().cycle().zip(bad) {
@@ -75,6 +77,14 @@ fn flags_and_their_environment_variables_set_the_threads() {
     };
     wait_until("the workers have named themselves", || names().matches("worker-").count() == 3);
     assert!(!names().contains("boss"));
+}
+
+#[test]
+fn a_busy_waiting_server_serves_and_a_bounded_one_goes_back_to_sleep() {
+    assert_eq!(Setup::PLAIN.app("echo-server", &["--workers=1", "--busy-wait"]).connect().ask("hi"), "hi");
+    let app = Setup::LEVEL.app("echo-server", &["--workers=1", "--busy-wait", "5ms"]);
+    assert_eq!(app.connect().ask("hi"), "hi");
+    app.wait_until_asleep();
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::sync::mpsc::channel;
 
 use eddyline::testing::wait_until;
 use eddyline::{Chooser, EventLoop, LeastConnections, ServerBootstrap};
-use integration::{Client, KIB, Setup, TestServer, echo, in_every_setup, on_line};
+use integration::{Client, KIB, Setup, TestServer, echo, in_every_setup, on_line, on_shared_loops};
 
 /// A server with three loops that answers with the index of the one that serves.
 fn tells_its_loop(setup: Setup, chooser: impl Chooser) -> TestServer {
@@ -19,7 +19,7 @@ fn served(server: &TestServer) -> (String, Client) {
     (client.ask(""), client)
 }
 
-in_every_setup! {
+on_shared_loops! {
     fn round_robin_takes_each_loop_in_turn(setup) {
         let server = tells_its_loop(setup, eddyline::RoundRobin::default());
         assert_eq!([(); 4].map(|()| served(&server).0), ["0", "1", "2", "0"]);
@@ -37,7 +37,9 @@ in_every_setup! {
         let server = tells_its_loop(setup, |loops: &[EventLoop]| loops.len() - 1);
         assert_eq!([(); 2].map(|()| served(&server).0), ["2", "2"]);
     }
+}
 
+in_every_setup! {
     fn at_the_cap_connections_wait_until_there_is_room(setup) {
         let server = setup.serve_on(setup.bootstrap().max_connections(2), |_| echo());
         let [mut first, mut second] = [(); 2].map(|()| server.connect());

@@ -6,4 +6,5 @@ mod closing;
 mod event_loops;
 mod observing;
 mod offload;
+mod thread_per_channel;
 mod threads;

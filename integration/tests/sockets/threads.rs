@@ -9,7 +9,7 @@ use std::time::Duration;
 use eddyline::codec::Lines;
 use eddyline::testing::PATIENCE;
 use eddyline::{Binary, CloseReason, Context, Handler, LoopContext, LoopLocal, Pipeline, Result, ServerBootstrap};
-use integration::{KIB, MIB, echo, in_every_setup, on_line};
+use integration::{KIB, MIB, echo, in_every_setup, on_line, on_shared_loops};
 
 /// Goes through many kinds of callback, and reports the threads that they ran on.
 struct Tour {
@@ -54,6 +54,26 @@ fn repost(cx: &mut LoopContext) {
     let _ = cx.event_loop().execute(repost);
 }
 
+on_shared_loops! {
+    fn channels_on_a_loop_share_its_state_and_nothing_else(setup) {
+        let per_loop = LoopLocal::new(|_| Rc::new(Cell::new(0)));
+        let group = setup.group(2).build().unwrap();
+        let server = setup.serve_on(ServerBootstrap::new().group(&group), move |cx| {
+            let (shared, mut own) = (per_loop.get(cx), 0);
+            on_line(move |ctx, _| {
+                own += 1;
+                shared.set(shared.get() + 1);
+                ctx.write(format!("loop {} channel {own}", shared.get()));
+            })
+        });
+        let [mut first, mut other_loop, mut same_loop] = [(); 3].map(|()| server.connect());
+        assert_eq!(first.ask(""), "loop 1 channel 1");
+        assert_eq!(first.ask(""), "loop 2 channel 2");
+        assert_eq!(same_loop.ask(""), "loop 3 channel 1");
+        assert_eq!(other_loop.ask(""), "loop 1 channel 1");
+    }
+}
+
 in_every_setup! {
     fn every_callback_of_a_channel_runs_on_the_thread_that_built_its_pipeline(setup) {
         let (report, reports) = channel();
@@ -95,24 +115,6 @@ in_every_setup! {
             assert_eq!(received, line(sender, next[sender]));
             next[sender] += 1;
         }
-    }
-
-    fn channels_on_a_loop_share_its_state_and_nothing_else(setup) {
-        let per_loop = LoopLocal::new(|_| Rc::new(Cell::new(0)));
-        let group = setup.group(2).build().unwrap();
-        let server = setup.serve_on(ServerBootstrap::new().group(&group), move |cx| {
-            let (shared, mut own) = (per_loop.get(cx), 0);
-            on_line(move |ctx, _| {
-                own += 1;
-                shared.set(shared.get() + 1);
-                ctx.write(format!("loop {} channel {own}", shared.get()));
-            })
-        });
-        let [mut first, mut other_loop, mut same_loop] = [(); 3].map(|()| server.connect());
-        assert_eq!(first.ask(""), "loop 1 channel 1");
-        assert_eq!(first.ask(""), "loop 2 channel 2");
-        assert_eq!(same_loop.ask(""), "loop 3 channel 1");
-        assert_eq!(other_loop.ask(""), "loop 1 channel 1");
     }
 
     fn a_flood_and_an_endless_task_starve_neither_a_timer_nor_a_quiet_client(setup) {

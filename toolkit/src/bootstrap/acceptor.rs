@@ -1,6 +1,7 @@
 //! Accepting connections, and handing each to a worker loop.
 
 use std::io::{self, ErrorKind};
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +9,9 @@ use socket2::Socket;
 
 use super::SocketOptions;
 use crate::channel::{Channel, Lease, Limits};
-use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Signals, Source, SourceId, TimerId, Work};
+use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Registration, Signals, Source, SourceId, TimerId, Work};
 use crate::pipeline::{ChannelOptions, Ends, Pipeline};
-use crate::selector::{INHERITS_OPTIONS, accept};
+use crate::selector::{INHERITS_OPTIONS, Readiness, accept};
 use crate::{Address, Error};
 
 /// A storm of connections must leave turns for the channels of a loop that is both boss and worker.
@@ -40,6 +41,9 @@ pub(super) struct Acceptor {
     /// The last delay, until the backlog has been emptied again.
     backing_off: Option<Duration>,
     retry: Option<TimerId>,
+    /// A connection that was accepted, and for which no loop could be started yet.
+    stranded: Option<(Socket, Address, Lease)>,
+    registration: Registration,
 }
 
 impl Acceptor {
@@ -50,36 +54,56 @@ impl Acceptor {
         workers: EventLoopGroup,
         limits: Arc<Limits>,
     ) -> Self {
-        Self { id, socket, recipe: Arc::new(recipe), workers, limits, backing_off: None, retry: None }
+        Self {
+            id,
+            socket,
+            recipe: Arc::new(recipe),
+            workers,
+            limits,
+            backing_off: None,
+            retry: None,
+            stranded: None,
+            registration: Registration::default(),
+        }
     }
 
     /// Returns whether the backlog was emptied.
     fn accept(&mut self, cx: &mut LoopContext, most: usize) -> crate::Result<bool> {
         for _ in 0..most {
+            self.hand_over(cx)?;
             let lease = self.limits.admit().map_err(Error::other)?;
             match accept(&self.socket) {
-                Ok((socket, peer)) => self.hand_over(cx, socket, Address::of(&peer), lease),
+                Ok((socket, peer)) => self.stranded = Some((socket, Address::of(&peer), lease)),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
                 Err(error) if concerns_one_connection(&error) => {}
                 Err(error) => return Err(error.into()),
             }
         }
-        Ok(false)
+        self.hand_over(cx).map(|()| false)
     }
 
-    fn hand_over(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) {
-        let Some(worker) = cx.contain(Work::Chooser, |_| self.workers.next()) else { return };
-        let (recipe, lease) = (self.recipe.clone(), lease.on(worker));
+    fn hand_over(&mut self, cx: &mut LoopContext) -> crate::Result {
+        let Some(connection) = self.stranded.take() else { return Ok(()) };
+        let (worker, (socket, peer, lease)) = match cx.contain(Work::Chooser, |_| self.workers.assign()) {
+            Some(Ok(worker)) => (worker, connection),
+            Some(Err(cause)) => {
+                self.stranded = Some(connection);
+                return Err(cause);
+            }
+            None => return Ok(()),
+        };
+        let (recipe, lease) = (self.recipe.clone(), lease.on(&worker));
         let open = move |cx: &mut LoopContext| {
             if let Err(error) = recipe.open(cx, socket, peer.clone(), lease) {
                 cx.warn(format_args!("cannot set up the connection of {peer}: {error}"));
             }
         };
-        if worker == cx.event_loop() {
+        if worker == *cx.event_loop() {
             open(cx);
         } else {
             worker.post(open);
         }
+        Ok(())
     }
 
     fn back_off(&mut self, cx: &mut LoopContext, cause: &Error) {
@@ -100,17 +124,24 @@ impl Source for Acceptor {
                 // Closing would reset these, though their clients believe that they are connected.
                 let _ = self.accept(cx, LAST_ACCEPTS);
             }
+            cx.deregister(self.socket.as_fd());
             return Flow::Done;
         }
+        self.registration.note(signals);
+        let mut flow = Flow::Idle;
         self.retry.take_if(|_| signals.contains(Signals::DEADLINE));
         if self.retry.is_none() {
             match self.accept(cx, ACCEPTS_PER_TURN) {
                 Ok(true) => self.backing_off = None,
-                Ok(false) => return Flow::Again,
+                Ok(false) => flow = Flow::Again,
                 Err(cause) => self.back_off(cx, &cause),
             }
         }
-        Flow::Idle
+        let interest = if self.retry.is_none() { Readiness::READABLE } else { Readiness::empty() };
+        if let Err(error) = self.registration.update(cx, self.socket.as_fd(), self.id, interest) {
+            self.back_off(cx, &error.into());
+        }
+        flow
     }
 }
 

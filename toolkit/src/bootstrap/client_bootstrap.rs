@@ -118,12 +118,13 @@ impl ClientBootstrap {
         Out<'static, H::Protocol>: Send,
     {
         let (completer, promise) = Promise::new();
-        let (event_loop, settings, address) = (group.next(), self.clone(), address.to_string());
-        let lease = self.limits.lease().on(event_loop);
-        match event_loop.execute(move |cx| Connector::start(cx, settings, address, lease, factory, Some(completer))) {
-            Ok(()) => promise,
-            Err(refused) => Promise::ready(Err(refused.into())),
-        }
+        let (settings, address) = (self.clone(), address.to_string());
+        let started = group.assign().and_then(|event_loop| {
+            let lease = self.limits.lease().on(&event_loop);
+            event_loop.execute(move |cx| Connector::start(cx, settings, address, lease, factory, Some(completer)))?;
+            Ok(promise.completed_by(Some(&event_loop)))
+        });
+        started.unwrap_or_else(|error| Promise::ready(Err(error)))
     }
 
     /// Like [`connect`](Self::connect), on the loop that `cx` belongs to. A handler gets the result with

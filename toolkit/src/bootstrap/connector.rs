@@ -15,6 +15,7 @@ use crate::channel::{Channel, Lease};
 use crate::event_loop::{Flow, LoopContext, Signals, Source, SourceId, Time, TimerId, Work};
 use crate::executor::submit_shared;
 use crate::pipeline::{Endpoint, Ends, Handler, Observer, Pipeline};
+use crate::selector::Readiness;
 use crate::{Address, Error, Refusal, Result};
 
 /// RFC 8305's delay before the next address joins the race.
@@ -84,13 +85,22 @@ impl Connector {
 
     /// `None` while the race is on.
     fn advance(&mut self, cx: &mut LoopContext) -> Option<io::Result<(Socket, Ends)>> {
-        let now = cx.clock.recent();
+        let (now, mut winner) = (cx.clock.recent(), None);
         for socket in std::mem::take(&mut self.racing) {
             match ends_of(&socket) {
-                Ok(Some(ends)) => return Some(cx.deregister(socket.as_fd()).map(|()| (socket, ends))),
                 Ok(None) => self.racing.push(socket),
-                Err(error) => (self.last_error, self.next_start) = (Some(error), now),
+                Ok(Some(ends)) => {
+                    cx.deregister(socket.as_fd());
+                    winner.get_or_insert((socket, ends));
+                }
+                Err(error) => {
+                    cx.release(socket.as_fd());
+                    (self.last_error, self.next_start) = (Some(error), now);
+                }
             }
+        }
+        if winner.is_some() {
+            return winner.map(Ok);
         }
         while now >= self.next_start
             && let Some(address) = self.untried.as_mut().and_then(VecDeque::pop_front)
@@ -116,7 +126,7 @@ impl Connector {
         self.settings.socket_options.call_hook(&socket)?;
         match socket.connect(&address.into()) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-            _ => cx.register(socket.as_fd(), self.id).map(|()| socket),
+            _ => cx.register(socket.as_fd(), self.id, Readiness::WRITABLE).map(|()| socket),
         }
     }
 }
@@ -135,6 +145,9 @@ fn ends_of(socket: &Socket) -> io::Result<Option<Ends>> {
 impl Source for Connector {
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
         cx.cancel(self.timer);
+        if signals.contains(Signals::REGISTER) {
+            self.racing.retain(|socket| cx.register(socket.as_fd(), self.id, Readiness::WRITABLE).is_ok());
+        }
         let outcome = if signals.contains(Signals::TERMINATE) {
             Err(Refusal::Stopped.into())
         } else if let Some(outcome) = self.advance(cx) {
@@ -144,6 +157,7 @@ impl Source for Connector {
             self.timer = cx.signal_at(if more { self.next_start.min(self.deadline) } else { self.deadline }, self.id);
             return Flow::Idle;
         };
+        self.racing.iter().for_each(|loser| cx.release(loser.as_fd()));
         if let Some(finish) = self.finish.take() {
             finish(cx, outcome);
         }

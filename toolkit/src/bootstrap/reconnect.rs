@@ -61,7 +61,7 @@ impl ClientBootstrap {
         let reconnect = Reconnect(Arc::new(Mutex::new(Status { channel: None, stopped: false })));
         let plan = Plan { settings: self.clone(), address: address.to_string(), factory, reconnect: reconnect.clone() };
         let attempt = Attempt { plan: Arc::new(plan), delay: self.backoff.0, connected: Time::NEVER };
-        group.next().execute(|cx| attempt.start(cx))?;
+        group.assign()?.execute(|cx| attempt.start(cx))?;
         Ok(reconnect)
     }
 }
@@ -117,7 +117,11 @@ impl<H: Handler, F: Fn(&mut LoopContext) -> Pipeline<H> + 'static> Observer<H> f
             Self { plan: self.plan.clone(), delay: longest.min(delay.saturating_mul(2)), connected: Time::NEVER };
         // Clients that lost the same server must not all come back at the same moment.
         let delay = delay - (delay / 2).mul_f64(fastrand::f64());
-        cx.schedule(delay, |cx| next.start(cx));
+        let alive = cx.keep_alive();
+        cx.schedule(delay, move |cx| {
+            next.start(cx);
+            drop(alive);
+        });
         self.plan.settings.on_retry.iter().for_each(|report| report(&why, delay));
     }
 }

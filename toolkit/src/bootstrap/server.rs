@@ -1,7 +1,6 @@
 //! A running server.
 
 use std::fmt::Display;
-use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -60,12 +59,7 @@ impl Server {
         let listener = Listener { address, event_loop, acceptor: Arc::new(OnceLock::new()) };
         let (workers, limits, acceptor) = (self.workers.clone(), self.limits.clone(), listener.acceptor.clone());
         listener.event_loop.execute(move |cx| {
-            let id = cx.add_source(|cx, id| {
-                if let Err(error) = cx.register(socket.as_fd(), id) {
-                    log::error!("cannot accept on {}: {error}", recipe.local);
-                }
-                Acceptor::new(id, socket, recipe, workers, limits)
-            });
+            let id = cx.add_source(|_, id| Acceptor::new(id, socket, recipe, workers, limits));
             acceptor.get_or_init(|| id);
         })?;
         self.listeners.push(listener.clone());

@@ -67,7 +67,7 @@ impl ServerBootstrap {
     }
 
     /// The most channels at once, over all of the server's listeners. Further connections wait in the
-    /// backlog. The default is 15/16 of the process's descriptor limit.
+    /// backlog. The default is what fits in 15/16 of the process's descriptor limit.
     pub fn max_connections(self, count: usize) -> Self {
         Self { max_connections: Some(count), ..self }
     }
@@ -117,7 +117,8 @@ impl ServerBootstrap {
         };
         let max_connections = self.max_connections.unwrap_or_else(|| {
             let descriptors = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
-            descriptors.map_or(usize::MAX, |limit: usize| limit - limit / 16)
+            descriptors
+                .map_or(usize::MAX, |limit: usize| (limit - limit / 16) / workers.transport().descriptors_per_channel())
         });
         let limits = Limits::new(max_connections, self.memory_budget.unwrap_or(Limits::DEFAULT_BUDGET));
         Ok(Server { settings: self, bosses, workers, limits, listeners: Vec::new() })

@@ -64,6 +64,7 @@ impl<S: Socket> Channel<S> {
         self.timeouts.cancel(cx);
         let reason = self.endpoint.finish(cx);
         cx.event_loop().counters().closed[reason.index()].add(1);
+        self.socket.fd().into_iter().for_each(|fd| cx.release(fd));
         self.socket.close(reason, reset);
     }
 }

@@ -5,6 +5,7 @@
 //! - Every wait has a deadline, except that for the peer's next message, which is the application's to set.
 
 mod closing;
+mod interest;
 mod limits;
 mod reading;
 mod socket;
@@ -18,7 +19,7 @@ pub(crate) use limits::{Lease, Limits};
 pub(crate) use socket::Socket;
 use timeouts::Timeouts;
 
-use crate::event_loop::{Flow, LoopContext, Signals, Source, SourceId};
+use crate::event_loop::{Flow, LoopContext, Registration, Signals, Source, SourceId};
 use crate::pipeline::{ChannelOptions, CloseReason, Endpoint, Ends, Flags, Pipeline};
 
 /// Enough to spread a write's cost thin, and few enough that a flood holds the loop for microseconds.
@@ -46,6 +47,7 @@ pub(crate) struct Channel<S> {
     endpoint: Endpoint,
     socket: S,
     status: Status,
+    registration: Registration,
     timeouts: Timeouts,
     /// After the socket, so that the descriptor is free before another connection is admitted.
     lease: Lease,
@@ -63,18 +65,14 @@ impl<S: Socket> Channel<S> {
     ) -> SourceId {
         cx.event_loop().counters().opened.add(1);
         cx.add_source(|cx, id| {
-            let (mut endpoint, timeouts) =
-                (Endpoint::new(id, ends, options, pipeline), Timeouts::new(cx.clock.recent()));
-            if let Err(error) = socket.register(cx, id) {
-                cx.warn(format_args!("cannot watch the connection of {}: {error}", endpoint.state.ends.peer));
-                endpoint.state.abort(CloseReason::Broken(error));
-            }
-            Self { endpoint, socket, status: Status::WRITABLE, timeouts, lease }
+            let (endpoint, timeouts) = (Endpoint::new(id, ends, options, pipeline), Timeouts::new(cx.clock.recent()));
+            Self { endpoint, socket, status: Status::WRITABLE, registration: Registration::default(), timeouts, lease }
         })
     }
 
     #[inline]
     fn note(&mut self, signals: Signals) {
+        self.registration.note(signals);
         if signals.intersects(Signals::READABLE) {
             self.status |= Status::READABLE;
         }
@@ -136,11 +134,11 @@ impl<S: Socket> Source for Channel<S> {
 
         let footprint = self.endpoint.return_buffers(cx);
         let ended = self.advance_close(cx, signals.contains(Signals::TERMINATE));
-        if !ended && self.lease.charge(cx, self.endpoint.state.id, footprint) {
-            self.set_deadline(cx);
-            return if more { Flow::Again } else { Flow::Idle };
-        }
-        if !ended {
+        if !ended && self.update_interest(cx) {
+            if self.lease.charge(cx, self.endpoint.state.id, footprint) {
+                self.set_deadline(cx);
+                return if more { Flow::Again } else { Flow::Idle };
+            }
             self.endpoint.state.abort(CloseReason::OverBudget);
         }
         self.finish(cx);

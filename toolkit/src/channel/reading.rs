@@ -31,7 +31,10 @@ impl<S: Socket> Channel<S> {
             return;
         }
         let mut buffer = std::mem::take(&mut cx.buffers.read);
-        buffer.resize(HEADROOM + READ_SIZE, 0);
+        if buffer.is_empty() {
+            // Fresh zeroes take no memory until a read lands on them.
+            buffer = vec![0; HEADROOM + READ_SIZE];
+        }
         match self.socket.read(&mut buffer[HEADROOM..]) {
             Ok(0) => {
                 self.status |= Status::FIN_RECEIVED;
@@ -44,8 +47,8 @@ impl<S: Socket> Channel<S> {
                     self.status -= Status::READABLE;
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);
-                self.timeouts.read(cx.clock.recent());
                 self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames);
+                self.timeouts.read(cx.clock.recent());
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::READABLE,
             Err(error) if error.kind() == ErrorKind::Interrupted => {}

@@ -1,11 +1,11 @@
 //! What a channel needs from a connection. Tests put memory behind it.
 
 use std::io::{self, IoSlice, Read};
+use std::mem::MaybeUninit;
 use std::net::Shutdown;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
-use crate::event_loop::{LoopContext, SourceId};
 use crate::pipeline::{CloseReason, FileRegion};
 use crate::selector::{HAS_SENDFILE, send_queue_len, sendfile};
 
@@ -14,7 +14,10 @@ pub(crate) trait Socket: 'static {
     /// Whether `send_file` may be called.
     const SENDS_FILES: bool;
 
-    fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()>;
+    /// `None` if no selector need watch it.
+    fn fd(&self) -> Option<BorrowedFd<'_>>;
+    /// Whether the next read would find the peer's FIN.
+    fn is_at_end(&self) -> bool;
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
     fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize>;
     fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize>;
@@ -29,8 +32,12 @@ pub(crate) trait Socket: 'static {
 impl Socket for socket2::Socket {
     const SENDS_FILES: bool = HAS_SENDFILE;
 
-    fn register(&self, cx: &mut LoopContext, id: SourceId) -> io::Result<()> {
-        cx.register(self.as_fd(), id)
+    fn fd(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
+    }
+
+    fn is_at_end(&self) -> bool {
+        matches!(self.peek(&mut [MaybeUninit::uninit()]), Ok(0))
     }
 
     #[inline]

@@ -8,7 +8,10 @@ use std::time::Duration;
 use clap::{Args, ValueEnum, value_parser};
 
 use super::values;
-use crate::{EventLoopGroup, LeastConnections, Result, Server, ServerBootstrap, Shutdown, ShutdownSignal};
+use crate::{
+    EventLoopGroup, LeastConnections, Result, SelectStrategy, Server, ServerBootstrap, Shutdown, ShutdownSignal,
+    Transport,
+};
 
 /// The flags of every server. Flatten them into your own, and give `listen` and `idle_timeout` your
 /// server's defaults with clap's `mut_arg`.
@@ -36,7 +39,15 @@ pub struct ServerArgs {
     #[arg(long, env = "EDDYLINE_IO_RATIO", value_name = "1..=100", default_value_t = 50, value_parser = value_parser!(u8).range(1..=100))]
     io_ratio: u8,
 
-    /// Connections at once; more wait to be accepted (default: 15/16 of the descriptor limit)
+    /// How sockets are waited for (default: the best one available)
+    #[arg(long, env = "EDDYLINE_TRANSPORT", value_enum, ignore_case = true)]
+    transport: Option<Transport>,
+
+    /// Workers spin instead of sleeping, for ever or for this long; give each a core of its own
+    #[arg(long, env = "EDDYLINE_BUSY_WAIT", value_name = "DURATION", num_args = 0..=1, default_missing_value = "on", value_parser = values::select_strategy)]
+    busy_wait: Option<SelectStrategy>,
+
+    /// Connections at once; more wait to be accepted (default: from the descriptor limit)
     #[arg(long, env = "EDDYLINE_MAX_CONNECTIONS", value_name = "N")]
     max_connections: Option<NonZero<usize>>,
 
@@ -71,7 +82,11 @@ enum ChooserName {
 impl ServerArgs {
     /// Starts the loops, and returns a bootstrap set up as the flags say.
     pub fn bootstrap(&self) -> Result<ServerBootstrap> {
-        let mut workers = EventLoopGroup::builder().io_ratio(self.io_ratio);
+        let transport = self.transport.unwrap_or_default();
+        let mut workers = EventLoopGroup::builder()
+            .io_ratio(self.io_ratio)
+            .transport(transport)
+            .select_strategy(self.busy_wait.unwrap_or_default());
         if let Some(count) = self.workers {
             workers = workers.threads(count.into());
         }
@@ -81,7 +96,7 @@ impl ServerArgs {
         let workers = workers.build()?;
         let bosses = match self.bosses {
             0 => workers.clone(),
-            count => EventLoopGroup::builder().name("boss").threads(count.into()).build()?,
+            count => EventLoopGroup::builder().name("boss").transport(transport).threads(count.into()).build()?,
         };
 
         let idle_timeout = Some(self.idle_timeout).filter(|timeout| !timeout.is_zero());
@@ -108,6 +123,8 @@ impl ServerArgs {
         });
         // A server has no reason to stop because nobody reads its stdout.
         let _ = writeln!(std::io::stdout(), "listening on {address}\ntry it: {try_it}");
+        let (transport, workers) = (server.workers().transport(), server.workers().loops().len());
+        let _ = writeln!(std::io::stdout(), "running on the {transport} transport; workers: {workers}");
         if let Some(metrics) = &metrics {
             let _ = writeln!(std::io::stdout(), "metrics on http://{}/metrics", metrics.local_addr());
         }

@@ -2,6 +2,10 @@
 
 use std::time::Duration;
 
+use clap::builder::TypedValueParser;
+
+use crate::SelectStrategy;
+
 /// A duration such as `250ms` or `2s`.
 pub fn duration(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).map_err(|error| error.to_string())
@@ -21,6 +25,15 @@ pub fn size(text: &str) -> Result<usize, String> {
 /// For a `bool` flag, so that its environment variable may say `1`, `true`, `yes` or `on`, or the opposite.
 pub fn switch() -> clap::builder::BoolishValueParser {
     clap::builder::BoolishValueParser::new()
+}
+
+/// On, off, or how long to busy-wait.
+pub(super) fn select_strategy(text: &str) -> Result<SelectStrategy, String> {
+    match switch().parse_ref(&clap::Command::default(), None, text.as_ref()) {
+        Ok(true) => Ok(SelectStrategy::BusyWait),
+        Ok(false) => Ok(SelectStrategy::Block),
+        Err(_) => duration(text).map(SelectStrategy::BusyWaitFor),
+    }
 }
 
 /// An address of the form `HOST:PORT`. The name is looked up later.

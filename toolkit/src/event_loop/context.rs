@@ -1,8 +1,7 @@
 //! A loop as its own thread sees it.
 
 use std::any::Any;
-use std::io;
-use std::os::fd::BorrowedFd;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -13,16 +12,15 @@ use super::shutdown::Drain;
 use super::sources::Sources;
 use super::timers::Timers;
 use super::watchdog::Watched;
-use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Signals, Source, SourceId, Time, Work};
+use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Selecting, Signals, Source, SourceId, Time, Work};
 use crate::Result;
-use crate::selector::Selector;
 use crate::support::{catch, opaque_debug};
 
 /// Proof of being on a loop's thread, and the way to its timers and its
 /// [`LoopLocal`](crate::LoopLocal) state. Tasks, timers and pipeline factories are given one.
 pub struct LoopContext {
     pub(super) event_loop: EventLoop,
-    pub(super) selector: Box<dyn Selector>,
+    pub(super) selecting: Selecting,
     pub(super) io_ratio: IoRatio,
     pub(super) sources: Sources,
     pub(super) timers: Timers,
@@ -30,6 +28,9 @@ pub struct LoopContext {
     pub(super) log_limit: LogLimit,
     pub(super) drain: Option<Drain>,
     pub(super) stopping: bool,
+    /// These two decide when a dedicated loop ends.
+    pub(super) has_run_a_task: bool,
+    pub(super) keepers: Rc<()>,
     pub(super) watched: Watched,
     pub(super) end_of_turn: Vec<Arc<dyn EndOfTurn>>,
     pub(super) turn_began: Time,
@@ -40,10 +41,10 @@ pub struct LoopContext {
 opaque_debug!(LoopContext);
 
 impl LoopContext {
-    pub(crate) fn new(event_loop: EventLoop, selector: Box<dyn Selector>, clock: Clock, io_ratio: IoRatio) -> Self {
+    pub(crate) fn new(event_loop: EventLoop, selecting: Selecting, clock: Clock, io_ratio: IoRatio) -> Self {
         Self {
             event_loop,
-            selector,
+            selecting,
             io_ratio,
             sources: Sources::default(),
             timers: Timers::default(),
@@ -51,6 +52,8 @@ impl LoopContext {
             log_limit: LogLimit::default(),
             drain: None,
             stopping: false,
+            has_run_a_task: false,
+            keepers: Rc::default(),
             watched: Watched::default(),
             end_of_turn: Vec::new(),
             turn_began: Time::default(),
@@ -88,14 +91,6 @@ impl LoopContext {
         let signals = if self.drain.is_some() { Signals::DRAIN } else { Signals::empty() };
         self.sources.wake(id, signals);
         id
-    }
-
-    pub(crate) fn register(&mut self, fd: BorrowedFd<'_>, id: SourceId) -> io::Result<()> {
-        self.selector.register(fd, id.token())
-    }
-
-    pub(crate) fn deregister(&mut self, fd: BorrowedFd<'_>) -> io::Result<()> {
-        self.selector.deregister(fd)
     }
 
     /// Runs a source at the end of this turn, once however often it is woken.
@@ -136,6 +131,10 @@ impl LoopContext {
         let before = self.show(kind);
         let outcome = catch(|| work(self));
         self.show(before);
+        if self.event_loop.is_dedicated() {
+            // The code may have blocked for long, and activity is stamped with this time.
+            self.clock.read();
+        }
         outcome
     }
 

@@ -33,6 +33,20 @@ pub(crate) struct Counters {
     pub(crate) task_nanos: Counter,
     pub(crate) timers: Counter,
     pub(crate) opened: Counter,
+    pub(crate) selector_rebuilds: Counter,
     /// By the index of the reason.
     pub(crate) closed: [Counter; 16],
+}
+
+impl Counters {
+    /// Adds the totals of `other`.
+    pub(crate) fn absorb(&self, other: &Self) {
+        self.totals().zip(other.totals()).for_each(|(own, other)| own.add(other.get()));
+    }
+
+    fn totals(&self) -> impl Iterator<Item = &Counter> {
+        let Self { bytes_read, bytes_written, io_nanos, task_nanos, opened, selector_rebuilds, closed, timers: _ } =
+            self;
+        [bytes_read, bytes_written, io_nanos, task_nanos, opened, selector_rebuilds].into_iter().chain(closed)
+    }
 }

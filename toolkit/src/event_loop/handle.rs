@@ -9,9 +9,9 @@ use super::counters::Counters;
 use super::queue::TaskQueue;
 use super::watchdog::Pulse;
 use super::{LoopContext, Promise};
-use crate::selector::Waker;
+use crate::selector::{Transport, Waker};
 use crate::support::catch;
-use crate::{Error, Refused, Result};
+use crate::{Refused, Result};
 
 /// About a second of work for a loop. A longer queue means that its producers have outrun it for good.
 const MAX_TASKS: usize = 1 << 20;
@@ -36,6 +36,8 @@ pub(super) struct Shared {
     id: u64,
     name: String,
     index: usize,
+    transport: Transport,
+    dedicated: bool,
     pub(super) queue: TaskQueue,
     connections: AtomicUsize,
     counters: Counters,
@@ -43,7 +45,7 @@ pub(super) struct Shared {
 }
 
 impl EventLoop {
-    pub(crate) fn new(name: String, index: usize, waker: Waker) -> Self {
+    pub(crate) fn new(name: String, index: usize, waker: Waker, transport: Transport, dedicated: bool) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let (queue, connections) = (TaskQueue::new(waker), AtomicUsize::new(0));
@@ -51,6 +53,8 @@ impl EventLoop {
             id,
             name,
             index,
+            transport,
+            dedicated,
             queue,
             connections,
             counters: Counters::default(),
@@ -83,7 +87,7 @@ impl EventLoop {
     pub fn submit<T: Send + 'static>(&self, task: impl FnOnce(&mut LoopContext) -> T + Send + 'static) -> Promise<T> {
         let (completer, promise) = Promise::new();
         match self.execute(move |cx| completer.complete(catch(|| task(cx)))) {
-            Ok(()) => promise,
+            Ok(()) => promise.completed_by(Some(self)),
             Err(refused) => Promise::ready(Err(refused.into())),
         }
     }
@@ -96,6 +100,17 @@ impl EventLoop {
     /// The loop's position in its group.
     pub fn index(&self) -> usize {
         self.0.index
+    }
+
+    /// The transport of its group.
+    pub fn transport(&self) -> Transport {
+        self.0.transport
+    }
+
+    /// Whether it was started for one channel, by [`Transport::ThreadPerChannel`], and may be blocked.
+    #[inline]
+    pub fn is_dedicated(&self) -> bool {
+        self.0.dedicated
     }
 
     /// The channels that this loop has, counting those on their way to it.
@@ -145,13 +160,6 @@ impl EventLoop {
         }
         let _restore = Restore(CURRENT.replace(Some(self.clone())));
         work()
-    }
-
-    pub(crate) fn check_may_block() -> Result {
-        match Self::current() {
-            Some(current) => Err(Error::misuse(format!("cannot wait on the thread of event loop {}", current.name()))),
-            None => Ok(()),
-        }
     }
 }
 

@@ -13,7 +13,15 @@ use crate::{Error, Result};
 ///
 /// It always completes: if the work is dropped, with [`Error::Abandoned`]. Dropping the promise does
 /// not cancel the work.
-pub struct Promise<T>(Arc<Shared<T>>);
+pub struct Promise<T>(Arc<Shared<T>>, Needs);
+
+/// Which loop must keep turning for a promise to complete.
+#[derive(Clone, Copy, PartialEq)]
+enum Needs {
+    NoLoop,
+    Loop(u64),
+    AnyLoop,
+}
 
 opaque_debug!(Promise<T> where T);
 
@@ -40,13 +48,18 @@ impl<T> Promise<T> {
     pub(crate) fn new() -> (Completer<T>, Self) {
         let state = Mutex::new(State { result: None, waiter: None });
         let shared = Arc::new(Shared { state, completed: Condvar::new() });
-        (Completer(Some(shared.clone())), Self(shared))
+        (Completer(Some(shared.clone())), Self(shared, Needs::AnyLoop))
     }
 
     pub(crate) fn ready(result: Result<T>) -> Self {
         let (completer, promise) = Self::new();
         completer.complete(result);
-        promise
+        promise.completed_by(None)
+    }
+
+    /// Says which loop completes it, if one does, so that the other dedicated loops may wait for it.
+    pub(crate) fn completed_by(self, event_loop: Option<&EventLoop>) -> Self {
+        Self(self.0, event_loop.map_or(Needs::NoLoop, |event_loop| Needs::Loop(event_loop.id())))
     }
 
     /// Calls `then` with the result, on whichever thread has it first.
@@ -58,14 +71,19 @@ impl<T> Promise<T> {
     }
 
     /// Blocks until the result is there. On a loop's thread this is an error, since it would stall
-    /// every channel of that loop and could deadlock.
+    /// every channel of that loop and could deadlock. A [dedicated](EventLoop::is_dedicated) loop may wait
+    /// for anything but itself.
     pub fn wait(self) -> Result<T> {
         self.wait_timeout(Duration::MAX)
     }
 
     /// Like [`wait`](Self::wait), but gives up with [`Error::TimedOut`].
     pub fn wait_timeout(self, timeout: Duration) -> Result<T> {
-        EventLoop::check_may_block()?;
+        let must_turn =
+            |own: &EventLoop| !own.is_dedicated() || [Needs::AnyLoop, Needs::Loop(own.id())].contains(&self.1);
+        if let Some(own) = EventLoop::current().filter(must_turn) {
+            return Err(Error::misuse(format!("cannot wait on the thread of event loop {}", own.name())));
+        }
         let mut state = lock(&self.0.state);
         state.waiter = Some(Waiter::Thread);
         let waited = self.0.completed.wait_timeout_while(state, timeout, |state| state.result.is_none());

@@ -1,6 +1,7 @@
 //! A loop's task queue: many producers, first in first out, bounded, and closed exactly.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{PoisonError, RwLock};
 
 use crossbeam_queue::SegQueue;
 
@@ -20,12 +21,12 @@ pub(super) struct TaskQueue {
     /// to sit in a dead queue with whatever socket it owns.
     admitted: AtomicUsize,
     pub(super) sleep: Sleep,
-    waker: Waker,
+    waker: RwLock<Waker>,
 }
 
 impl TaskQueue {
     pub(super) fn new(waker: Waker) -> Self {
-        Self { tasks: SegQueue::new(), admitted: AtomicUsize::new(0), sleep: Sleep::default(), waker }
+        Self { tasks: SegQueue::new(), admitted: AtomicUsize::new(0), sleep: Sleep::default(), waker: waker.into() }
     }
 
     /// Queues `task` unless `limit` are already waiting.
@@ -41,9 +42,19 @@ impl TaskQueue {
         }
         self.tasks.push(Box::new(task));
         if self.sleep.must_wake() {
-            (self.waker)();
+            self.wake();
         }
         Ok(())
+    }
+
+    pub(super) fn wake(&self) {
+        if let Err(error) = self.waker.read().unwrap_or_else(PoisonError::into_inner)() {
+            log::error!("cannot wake an event loop: {error}");
+        }
+    }
+
+    pub(super) fn set_waker(&self, waker: Waker) {
+        *self.waker.write().unwrap_or_else(PoisonError::into_inner) = waker;
     }
 
     pub(super) fn pop(&self) -> Option<Task> {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
 use std::{fmt, thread};
 
+use super::dedicated::Dedicated;
 use super::{EventLoop, LoopContext, Signals, Time, Work};
 use crate::support::{catch, lock};
 
@@ -57,8 +58,9 @@ impl fmt::Display for ShutdownReport {
 
 /// What the loops of one group share in order to end together.
 pub(crate) struct Rundown {
-    pub(super) loops: Vec<EventLoop>,
-    /// Loops that have sources left, or have not heard of the shutdown yet.
+    pub(crate) loops: Vec<EventLoop>,
+    pub(crate) dedicated: Mutex<Dedicated>,
+    /// Fixed loops that have sources left or have not heard of the shutdown yet, and all dedicated ones.
     busy: AtomicUsize,
     forced_channels: AtomicUsize,
     running: Mutex<usize>,
@@ -68,13 +70,33 @@ pub(crate) struct Rundown {
 impl Rundown {
     pub(crate) fn new(loops: Vec<EventLoop>) -> Arc<Self> {
         let busy = AtomicUsize::new(loops.len());
-        Arc::new(Self { loops, busy, forced_channels: 0.into(), running: 0.into(), ended: Condvar::new() })
+        Arc::new(Self {
+            loops,
+            dedicated: Mutex::default(),
+            busy,
+            forced_channels: 0.into(),
+            running: 0.into(),
+            ended: Condvar::new(),
+        })
     }
 
     pub(crate) fn begin(self: &Arc<Self>, shutdown: Shutdown) {
-        for event_loop in &self.loops {
+        let mut dedicated = lock(&self.dedicated);
+        dedicated.closed = true;
+        for event_loop in self.loops.iter().chain(dedicated.loops.iter().map(|(_, event_loop)| event_loop)) {
             let rundown = self.clone();
             event_loop.post(move |cx| cx.begin_drain(rundown, shutdown));
+        }
+    }
+
+    pub(super) fn one_more_busy(&self) {
+        self.busy.fetch_add(1, Ordering::SeqCst);
+    }
+
+    /// After the last, the loops stop.
+    pub(super) fn one_less_busy(&self) {
+        if self.busy.fetch_sub(1, Ordering::SeqCst) == 1 {
+            self.loops.iter().for_each(|event_loop| event_loop.post(|cx| cx.stopping = true));
         }
     }
 
@@ -130,20 +152,18 @@ impl LoopContext {
 
     #[inline]
     pub(super) fn check_drained(&mut self) {
-        let Some(drain) = &mut self.drain else { return };
+        let Some(drain) = self.drain.as_mut().filter(|_| !self.event_loop.is_dedicated()) else { return };
         let was_busy = std::mem::replace(&mut drain.busy, !self.sources.is_empty());
         if drain.busy && !was_busy {
-            drain.rundown.busy.fetch_add(1, Ordering::SeqCst);
-        } else if was_busy && !drain.busy && drain.rundown.busy.fetch_sub(1, Ordering::SeqCst) == 1 {
-            for event_loop in &drain.rundown.loops {
-                event_loop.post(|cx| cx.stopping = true);
-            }
+            drain.rundown.one_more_busy();
+        } else if was_busy && !drain.busy {
+            drain.rundown.one_less_busy();
         }
     }
 
     /// The life of a loop's thread.
     pub(super) fn run(mut self) {
-        while !self.stopping {
+        while !self.stopping && !self.has_served() {
             if let Err(error) = self.turn() {
                 log::error!("{} stops, because its selector failed: {error}", self.event_loop.name());
                 break;

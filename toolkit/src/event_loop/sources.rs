@@ -43,6 +43,8 @@ bitflags::bitflags! {
         const DRAIN = 1 << 5;
         /// End now.
         const TERMINATE = 1 << 6;
+        /// The selector is a new one, and knows no descriptor.
+        const REGISTER = 1 << 7;
     }
 }
 

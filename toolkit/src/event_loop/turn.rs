@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use super::timers::Action;
 use super::{LoopContext, Signals, Time, Work};
-use crate::selector::Wait;
 use crate::{Error, Result};
 
 /// Tasks get this long even after a turn with no I/O, so that a select is a small share of their cost.
@@ -23,6 +22,10 @@ pub(crate) struct IoRatio(u8);
 
 impl IoRatio {
     pub(crate) const DEFAULT: Self = Self(50);
+
+    pub(super) fn percent(self) -> u8 {
+        self.0
+    }
 
     pub(super) fn new(percent: u8) -> Result<Self> {
         match percent {
@@ -48,7 +51,7 @@ impl LoopContext {
         self.show(Work::Asleep);
         self.select()?;
         self.show_awake();
-        let began = self.clock.read();
+        let began = self.clock.recent();
         self.turn_began = began;
         super::wall_clock::forget();
         self.sources.batch_unfinished();
@@ -99,20 +102,6 @@ impl LoopContext {
         self.timers.next_deadline().filter(|&deadline| deadline != Time::NEVER)
     }
 
-    fn select(&mut self) -> std::io::Result<()> {
-        let (busy, deadline) = (self.has_work(), self.next_deadline());
-        let queue = &self.event_loop.0.queue;
-        let wait = match busy || !queue.sleep.may_block(|| !queue.is_empty()) {
-            true => Wait::No,
-            false => deadline.map_or(Wait::Forever, |deadline| Wait::Until(self.clock.instant(deadline))),
-        };
-        let selected = self.selector.select(wait, &mut |token, readiness| self.sources.selected(token, readiness));
-        if !busy {
-            queue.sleep.woke();
-        }
-        selected
-    }
-
     pub(super) fn run_batch(&mut self) {
         while let Some(id) = self.sources.next_in_batch() {
             self.run_source(id);
@@ -145,6 +134,7 @@ impl LoopContext {
 
     pub(super) fn run_task(&mut self) -> bool {
         let Some(task) = self.event_loop.0.queue.pop() else { return false };
+        self.has_run_a_task = true;
         self.contain(Work::Task, task);
         true
     }

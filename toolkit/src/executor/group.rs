@@ -55,7 +55,7 @@ impl<S> ExecutorGroup<S> {
         self.pool()
             .push(guarded(completer, |_, state| job(state), |completer, outcome| completer.complete(outcome)), || None);
         self.pool().wake_one();
-        promise
+        promise.completed_by(None)
     }
 
     /// Refuses new jobs, and waits up to `timeout` for the queued and running ones. Returns how many it

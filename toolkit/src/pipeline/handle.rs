@@ -120,7 +120,10 @@ impl<H: Handler> ChannelHandle<H> {
             }
             Ok(())
         }));
-        queued.map_or_else(|refusal| Promise::ready(Err(refusal.into())), |()| promise)
+        queued.map_or_else(
+            |refusal| Promise::ready(Err(refusal.into())),
+            |()| promise.completed_by(Some(self.event_loop())),
+        )
     }
 
     /// [Closes](ChannelContext::close) the channel, behind what is already queued.

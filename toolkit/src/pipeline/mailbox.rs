@@ -185,7 +185,7 @@ impl<H: Handler> Mailbox<H> {
     pub(super) fn room(&self) -> Promise<()> {
         let mut inner = lock(&self.inner);
         match self.is_full() && inner.refusal.is_none() {
-            true => inner.waiters.promise(),
+            true => inner.waiters.promise().completed_by(Some(&self.remote.event_loop)),
             false => Promise::ready(Ok(())),
         }
     }

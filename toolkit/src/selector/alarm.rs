@@ -18,6 +18,11 @@ impl Alarm {
         Ok(Self { timer, set_for: None })
     }
 
+    /// The portable kind.
+    pub(super) fn by_timeout() -> Self {
+        Self { timer: None, set_for: None }
+    }
+
     /// The descriptor that turns readable at the deadline, if the platform has one.
     pub(super) fn fd(&self) -> Option<BorrowedFd<'_>> {
         self.timer.as_ref().map(AsFd::as_fd)
@@ -82,7 +87,7 @@ mod tests {
 
     #[test]
     fn without_a_timer_descriptor_the_select_gets_the_time_that_remains() {
-        let mut alarm = Alarm { timer: None, set_for: None };
+        let mut alarm = Alarm::by_timeout();
         let hour = Duration::from_secs(3600);
         let timeout = alarm.set(Instant::now() + hour).unwrap().unwrap();
         assert!(hour / 2 < timeout && timeout <= hour);

@@ -8,43 +8,42 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token};
 
 use super::alarm::Alarm;
-use super::{Readiness, Selector, Wait, Waker};
-
-/// Enough that the select is a negligible share of a busy turn, and few enough that a turn stays short.
-const EVENTS_PER_SELECT: usize = 1024;
+use super::{EVENTS_PER_SELECT, Opened, Readiness, Selector, Wait};
 
 const WAKER: Token = Token(usize::MAX);
 const ALARM: Token = Token(usize::MAX - 1);
 
 const _: () = assert!(usize::BITS >= u64::BITS, "a token holds a slot and a generation");
 
-pub(crate) struct Edge {
+pub(super) struct Edge {
     poll: Poll,
     events: Events,
     alarm: Alarm,
 }
 
 impl Edge {
-    pub(crate) fn new() -> io::Result<(Self, Waker)> {
+    pub(super) fn open() -> io::Result<Opened> {
+        Self::open_with(EVENTS_PER_SELECT, Alarm::new()?)
+    }
+
+    /// For a loop with a socket or two. It saves a descriptor, and keeps time to the millisecond.
+    pub(super) fn open_small() -> io::Result<Opened> {
+        Self::open_with(8, Alarm::by_timeout())
+    }
+
+    fn open_with(events: usize, alarm: Alarm) -> io::Result<Opened> {
         let poll = Poll::new()?;
         let waker = mio::Waker::new(poll.registry(), WAKER)?;
-        let alarm = Alarm::new()?;
         if let Some(fd) = alarm.fd() {
             let source = &mut SourceFd(&fd.as_raw_fd());
             poll.registry().register(source, ALARM, Interest::READABLE)?;
         }
-        let wake = move || {
-            if let Err(error) = waker.wake() {
-                log::error!("cannot wake an event loop: {error}");
-            }
-        };
-        let events = Events::with_capacity(EVENTS_PER_SELECT);
-        Ok((Self { poll, events, alarm }, Box::new(wake)))
+        Ok((Box::new(Self { poll, events: Events::with_capacity(events), alarm }), Box::new(move || waker.wake())))
     }
 }
 
 impl Selector for Edge {
-    fn register(&mut self, fd: BorrowedFd<'_>, token: u64) -> io::Result<()> {
+    fn register(&mut self, fd: BorrowedFd<'_>, token: u64, _: Readiness) -> io::Result<()> {
         let both = Interest::READABLE | Interest::WRITABLE;
         #[cfg(target_os = "linux")]
         let both = both | Interest::PRIORITY;

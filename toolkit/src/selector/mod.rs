@@ -1,21 +1,23 @@
 //! Readiness and wake-up from the operating system. All platform code lives here.
 //!
-//! A selector reports *changes*: after `READABLE` it says nothing more until new input arrives. It may
-//! report a descriptor that has since been closed, so tokens carry a generation. An interrupted wait
-//! is an empty one.
+//! A selector need only report *changes*: after `READABLE` it may say nothing more until new input
+//! arrives. It may report a descriptor that has since been closed, so tokens carry a generation. An
+//! interrupted wait is an empty one.
 
 mod alarm;
 mod edge;
+mod level;
 mod send_queue;
 mod sockets;
+mod transport;
 
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
-pub(crate) use edge::Edge;
 pub(crate) use send_queue::send_queue_len;
 pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, sendfile};
+pub use transport::Transport;
 
 bitflags::bitflags! {
     /// What a descriptor has become ready for.
@@ -39,11 +41,24 @@ pub(crate) enum Wait {
 }
 
 /// Ends the current or next select, from any thread.
-pub(crate) type Waker = Box<dyn Fn() + Send + Sync>;
+pub(crate) type Waker = Box<dyn Fn() -> io::Result<()> + Send + Sync>;
+
+pub(crate) type Opened = (Box<dyn Selector>, Waker);
+
+/// Enough that the select is a negligible share of a busy turn, and few enough that a turn stays short.
+const EVENTS_PER_SELECT: usize = 1024;
 
 pub(crate) trait Selector: Send {
-    /// Watches `fd` for input and for room to write until it is closed.
-    fn register(&mut self, fd: BorrowedFd<'_>, token: u64) -> io::Result<()>;
+    /// Whether it reports states rather than changes. Only then does interest matter.
+    fn is_level_triggered(&self) -> bool {
+        false
+    }
+
+    fn register(&mut self, fd: BorrowedFd<'_>, token: u64, interest: Readiness) -> io::Result<()>;
+
+    fn set_interest(&mut self, _: BorrowedFd<'_>, _token: u64, _interest: Readiness) -> io::Result<()> {
+        Ok(())
+    }
 
     /// Stops watching `fd`, which stays open.
     fn deregister(&mut self, fd: BorrowedFd<'_>) -> io::Result<()>;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::channel::Limits;
-use crate::event_loop::{Clock, EventLoop, IoRatio, LoopContext, Rundown, Shutdown};
-use crate::selector::{Readiness, Selector, Wait};
+use crate::event_loop::{Clock, EventLoop, IoRatio, LoopContext, Rundown, SelectStrategy, Selecting, Shutdown};
+use crate::selector::{Readiness, Selector, Transport, Wait};
 use crate::support::opaque_debug;
 
 /// Far more than any test needs, so reaching it means that something keeps the loop busy for ever.
@@ -33,7 +33,7 @@ struct Inner {
 struct NoSelector;
 
 impl Selector for NoSelector {
-    fn register(&mut self, _: BorrowedFd<'_>, _: u64) -> io::Result<()> {
+    fn register(&mut self, _: BorrowedFd<'_>, _: u64, _: Readiness) -> io::Result<()> {
         Err(io::Error::other("an embedded loop has no real sockets"))
     }
 
@@ -54,8 +54,10 @@ impl EmbeddedLoop {
 
     /// A loop whose channels share a budget of `bytes`.
     pub fn with_memory_budget(bytes: usize) -> Self {
-        let event_loop = EventLoop::new("embedded".to_owned(), 0, Box::new(|| ()));
-        let cx = LoopContext::new(event_loop.clone(), Box::new(NoSelector), Clock::manual(), IoRatio::DEFAULT);
+        let event_loop = EventLoop::new("embedded".to_owned(), 0, Box::new(|| Ok(())), Transport::Edge, false);
+        let never_again = Arc::new(|| Err(io::ErrorKind::Unsupported.into()));
+        let selecting = Selecting::new(Box::new(NoSelector), never_again, SelectStrategy::BusyWait);
+        let cx = LoopContext::new(event_loop.clone(), selecting, Clock::manual(), IoRatio::DEFAULT);
         Self(Rc::new(Inner { event_loop, cx: RefCell::new(cx), limits: Limits::new(usize::MAX, bytes) }))
     }
 

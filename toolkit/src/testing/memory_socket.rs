@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, IoSlice};
+use std::os::fd::BorrowedFd;
 use std::rc::Rc;
 
 use crate::channel::Socket;
-use crate::event_loop::{LoopContext, SourceId};
 use crate::{CloseReason, FileRegion};
 
 /// Large enough not to matter to a test, and it stops a handler that streams without end.
@@ -47,8 +47,12 @@ impl MemorySocket {
 impl Socket for MemorySocket {
     const SENDS_FILES: bool = true;
 
-    fn register(&self, _: &mut LoopContext, _: SourceId) -> io::Result<()> {
-        Ok(())
+    fn fd(&self) -> Option<BorrowedFd<'_>> {
+        None
+    }
+
+    fn is_at_end(&self) -> bool {
+        self.0.borrow().input.is_empty() && self.0.borrow().input_ended
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
