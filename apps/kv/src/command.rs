@@ -49,6 +49,11 @@ fn try_plan<'a>(name: &[u8], mut arguments: impl ExactSizeIterator<Item = &'a [u
             on_key(next(), Action::Add(number(next())?.checked_neg().ok_or("ERR decrement would overflow")?))
         }
         (b"expire", 2) => on_key(next(), Action::Expire { ttl_ms: milliseconds(next(), 1000, "expire", i64::MIN)? }),
+        (b"expire", 3..) => {
+            let option = excerpt(arguments.nth(2).unwrap_or_default(), usize::MAX);
+            let len = option.iter().rposition(|byte| !b"\r\n".contains(byte)).map_or(0, |last| last + 1);
+            complain(&[b"ERR Unsupported option ", &option[..len]])
+        }
         (b"ttl", 1) => on_key(next(), Action::Ttl),
         (b"del", 1..) => Plan::Sum(Action::Delete),
         (b"exists", 1..) => Plan::Sum(Action::Exists),
@@ -64,11 +69,27 @@ fn try_plan<'a>(name: &[u8], mut arguments: impl ExactSizeIterator<Item = &'a [u
             _,
         ) => return Err(format!("ERR wrong number of arguments for '{}' command", name.escape_ascii())),
         _ => {
-            let quote = |word: &[u8]| format!("'{}'", word[..word.len().min(QUOTED)].escape_ascii());
-            let arguments: String = arguments.take(4).map(|word| quote(word) + " ").collect();
-            return Err(format!("ERR unknown command {}, with args beginning with: {arguments}", quote(name_as_sent)));
+            let mut quoted = Vec::new();
+            while let (Some(word), room @ 1..) = (arguments.next(), QUOTED.saturating_sub(quoted.len())) {
+                quoted.extend([b"'", excerpt(word, room), b"' "].concat());
+            }
+            let name = excerpt(name_as_sent, QUOTED);
+            complain(&[b"ERR unknown command '", name, b"', with args beginning with: ", &quoted])
         }
     })
+}
+
+/// The start of `word`, which for Redis ends at a NUL.
+fn excerpt(word: &[u8], most: usize) -> &[u8] {
+    let word = &word[..word.len().min(most)];
+    &word[..memchr::memchr(0, word).unwrap_or(word.len())]
+}
+
+/// An error that repeats the client's bytes, which must not be able to end the line.
+fn complain(parts: &[&[u8]]) -> Plan<'static> {
+    let line: Vec<_> =
+        parts.concat().into_iter().map(|byte| if b"\r\n".contains(&byte) { b' ' } else { byte }).collect();
+    Plan::Answer(Reply::Error(line.into()))
 }
 
 fn set_options<'a>(mut options: impl Iterator<Item = &'a [u8]>) -> Result<Option<i64>, String> {

@@ -1,6 +1,5 @@
 //! RESP2, as a server speaks it. A request is a flat array of strings, or a line of words.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use atoi::FromRadix10SignedChecked;
@@ -38,7 +37,7 @@ impl<'a> Words<'a> {
 pub(crate) enum Reply<'a> {
     Status(&'static str),
     /// It must not hold CR or LF.
-    Error(Cow<'static, str>),
+    Error(Payload<'static>),
     Integer(i64),
     Bulk(Payload<'a>),
     Null,
@@ -158,12 +157,12 @@ impl Codec for Resp {
     fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
         let mut digits = itoa::Buffer::new();
         let (kind, line) = match &reply {
-            Reply::Status(text) => (b'+', *text),
+            Reply::Status(text) => (b'+', text.as_bytes()),
             Reply::Error(text) => (b'-', &**text),
-            Reply::Integer(number) => (b':', digits.format(*number)),
-            Reply::Bulk(bytes) => (b'$', digits.format(bytes.len())),
-            Reply::Null => (b'$', "-1"),
-            Reply::Array(len) => (b'*', digits.format(*len)),
+            Reply::Integer(number) => (b':', digits.format(*number).as_bytes()),
+            Reply::Bulk(bytes) => (b'$', digits.format(bytes.len()).as_bytes()),
+            Reply::Null => (b'$', "-1".as_bytes()),
+            Reply::Array(len) => (b'*', digits.format(*len).as_bytes()),
         };
         out.put_u8(kind);
         out.put(line);
