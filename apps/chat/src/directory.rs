@@ -1,15 +1,26 @@
 //! Who is called what, and who is in which room.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use eddyline::{ChannelGroup, ChannelId, Text};
+use eddyline::{ChannelGroup, ChannelId, Result, Text};
 
+use crate::link::{Link, RedisUrl};
 use crate::name::Name;
+
+/// Anybody can make a room, so `/rooms` lists only so many.
+pub(crate) const ROOMS_LISTED: usize = 50;
+
+/// In a larger room, comings and goings would drown the talk, and filling it would cost its size squared.
+const NOTICES_UP_TO: usize = 1000;
 
 /// The names and rooms of one server. Clones refer to the same.
 #[derive(Clone, Debug, Default)]
-pub struct Directory(Arc<Mutex<Inner>>);
+pub struct Directory {
+    inner: Arc<Mutex<Inner>>,
+    link: Option<Link>,
+}
 
 #[derive(Debug, Default)]
 struct Inner {
@@ -27,25 +38,52 @@ pub(crate) struct Room {
     pub(crate) group: ChannelGroup<Text>,
 }
 
+impl Room {
+    pub(crate) fn wants_notices(&self) -> bool {
+        self.group.len() <= NOTICES_UP_TO
+    }
+}
+
 /// One member's nick and room.
 #[derive(Debug)]
 pub(crate) struct Seat {
     id: ChannelId,
     pub(crate) nick: Name,
     pub(crate) room: Room,
+    pub(crate) link: Option<Link>,
 }
 
 impl Directory {
+    /// A directory that shares its names and rooms with every server that uses the same Redis database.
+    /// It works by itself for as long as Redis cannot be reached.
+    pub fn linked(url: RedisUrl) -> Result<Self> {
+        let local = Self::default();
+        Ok(Self { link: Some(Link::start(url, local.clone())?), ..local })
+    }
+
+    /// Ends the link, if there is one, so that this server's names are free at once.
+    pub fn unlink(&self) {
+        self.link.iter().for_each(Link::stop);
+    }
+
+    pub(crate) fn link(&self) -> Option<&Link> {
+        self.link.as_ref()
+    }
+
     /// Seats a new member in the lobby, under a free guest's name.
     pub(crate) fn arrive(&self, id: ChannelId) -> Seat {
-        let (mut inner, name) = (self.lock(), |text: &str| Name::new(text).expect("it is a valid name"));
+        let (mut inner, lobby) = (self.lock(), Name::new("lobby").expect("it is a valid name"));
         loop {
             inner.guests += 1;
-            let nick = name(&format!("guest{}", inner.guests));
+            let nick = Name::guest(inner.guests);
             if inner.claim(id, None, &nick) {
-                return Seat { id, room: inner.enter(&name("lobby"), &nick), nick };
+                return Seat { id, room: inner.enter(&lobby, &nick), nick, link: self.link.clone() };
             }
         }
+    }
+
+    pub(crate) fn is_free(&self, id: ChannelId, nick: &Name) -> bool {
+        self.lock().is_free(id, &nick.nick_keys())
     }
 
     /// Returns the old nick, or `None` if the new one is taken.
@@ -72,19 +110,37 @@ impl Directory {
         inner.release(&seat.nick);
     }
 
-    pub(crate) fn who(&self, room: &Room) -> Vec<Name> {
-        self.lock().rooms.get(&room.name.room_key()).map_or_else(Vec::new, |(_, nicks)| nicks.iter().cloned().collect())
+    pub(crate) fn who(&self, room: &Name) -> Vec<Name> {
+        self.lock().rooms.get(&room.room_key()).map_or_else(Vec::new, |(_, nicks)| nicks.iter().cloned().collect())
+    }
+
+    pub(crate) fn room(&self, key: &str) -> Option<Room> {
+        self.lock().rooms.get(key).map(|(room, _)| room.clone())
+    }
+
+    /// With their sizes, in no order.
+    pub(crate) fn largest_rooms(&self) -> Vec<(Name, usize)> {
+        let inner = self.lock();
+        let mut rooms: Vec<_> = inner.rooms.values().map(|(room, nicks)| (Reverse(nicks.len()), &room.name)).collect();
+        if rooms.len() > ROOMS_LISTED {
+            rooms.select_nth_unstable(ROOMS_LISTED);
+        }
+        rooms.into_iter().take(ROOMS_LISTED).map(|(Reverse(size), name)| (name.clone(), size)).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, Inner> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Inner {
+    fn is_free(&self, id: ChannelId, keys: &[String]) -> bool {
+        keys.iter().all(|key| self.nicks.get(key).is_none_or(|&owner| owner == id))
+    }
+
     fn claim(&mut self, id: ChannelId, old: Option<&Name>, nick: &Name) -> bool {
         let keys = nick.nick_keys();
-        let free = keys.iter().all(|key| self.nicks.get(key).is_none_or(|&owner| owner == id));
+        let free = self.is_free(id, &keys);
         if free {
             old.into_iter().for_each(|old| self.release(old));
             self.nicks.extend(keys.map(|key| (key, id)));

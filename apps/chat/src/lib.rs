@@ -2,6 +2,7 @@
 //! lock. Only changing a name or a room takes one.
 
 mod directory;
+mod link;
 mod member;
 mod name;
 mod text;
@@ -9,6 +10,7 @@ mod text;
 pub use directory::Directory;
 use eddyline::Pipeline;
 use eddyline::codec::{Lines, Utf8};
+pub use link::RedisUrl;
 pub use member::{Member, NICK_CONFIRMED, ROOM_CONFIRMED};
 pub use text::printable;
 

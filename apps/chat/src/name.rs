@@ -30,6 +30,10 @@ impl Name {
         valid.then(|| Self(name.into()))
     }
 
+    pub(crate) fn guest(number: u64) -> Self {
+        Self(format!("guest{number}").into())
+    }
+
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }

@@ -59,6 +59,19 @@ fn a_mistake_gets_a_clear_answer_and_costs_only_its_line() {
     assert_eq!(ask(&mut ann, b"caf\xe9"), "* not sent: text is not valid UTF-8\n");
     assert_eq!(ask(&mut ann, "x".repeat(201)), "* not sent: the line is too long; the limit is 200 bytes\n");
     assert_eq!(ask(&mut ann, "/dance\x07"), "* unknown command /dance\u{fffd}; /help lists them\n");
-    assert_eq!(ask(&mut ann, "/help\nstill here").matches("* /").count(), 5);
+    assert_eq!(ask(&mut ann, "/help\nstill here").matches("* /").count(), 6);
     assert_eq!(bob.take_text(), "ann: still here\n");
+}
+
+#[test]
+fn only_the_largest_rooms_are_listed() {
+    let (event_loop, directory) = (EmbeddedLoop::new(), Directory::default());
+    let join = |room: usize| {
+        let mut member = event_loop.connect(line_member(&directory, 200));
+        ask(&mut member, format!("/join r{room:02}"));
+        member
+    };
+    let mut members: Vec<_> = (0..60).chain([59]).map(join).collect();
+    let listed = ask(&mut members[60], "/rooms");
+    assert!(listed.starts_with("* rooms: r59 (2), r00 (1), r01 (1), ") && listed.ends_with(", r48 (1)\n"), "{listed}");
 }

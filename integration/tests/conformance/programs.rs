@@ -48,5 +48,8 @@ pub(crate) fn serve(mut command: Command, address: SocketAddr) -> Running {
 /// Starts a Redis that keeps nothing on disk.
 pub(crate) fn redis_server(address: SocketAddr) -> Running {
     let port = address.port().to_string();
-    serve(command("redis-server", &["--bind", "127.0.0.1", "--port", &port, "--save", "", "--appendonly", "no"]), address)
+    serve(
+        command("redis-server", &["--bind", "127.0.0.1", "--port", &port, "--save", "", "--appendonly", "no"]),
+        address,
+    )
 }

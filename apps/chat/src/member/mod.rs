@@ -1,8 +1,12 @@
 //! One member's connection.
 
-use eddyline::{CloseReason, Context, Error, Handler, Result, Text, To};
+mod lists;
+mod nicks;
+
+use eddyline::{ChannelId, CloseReason, Context, Error, Handler, Result, Text, To};
 
 use crate::directory::{Directory, Seat};
+use crate::link::{LINK_LOST, Request};
 use crate::name::Name;
 use crate::text::printable;
 
@@ -12,15 +16,11 @@ pub const NICK_CONFIRMED: &str = "* you are now ";
 /// How the line starts that tells a member its new room.
 pub const ROOM_CONFIRMED: &str = "* you are in ";
 
-/// In a larger room, comings and goings would drown the talk, and filling it would cost its size squared.
-const NOTICES_UP_TO: usize = 1000;
-
-const NICKS_PER_LINE: usize = 100;
-
-const HELP: [&str; 6] = [
+const HELP: [&str; 7] = [
     "* /nick NAME  change your name",
     "* /join ROOM  move to a room, which is made if it is new",
     "* /who        list who is in your room",
+    "* /rooms      list the largest rooms",
     "* /help       show this",
     "* /quit       leave",
     "* anything else is said to the room; start with // to say something that starts with /",
@@ -32,12 +32,14 @@ pub struct Member {
     directory: Directory,
     /// From `active` until the member leaves.
     seat: Option<Seat>,
+    /// Whether its room has been told of it. With a link, that waits until it has a name.
+    greeted: bool,
 }
 
 impl Member {
     /// A member of the server that `directory` belongs to.
     pub fn new(directory: &Directory) -> Self {
-        Self { directory: directory.clone(), seat: None }
+        Self { directory: directory.clone(), seat: None, greeted: false }
     }
 
     fn command(&mut self, ctx: &mut Context<Self>, line: &str) {
@@ -45,19 +47,12 @@ impl Member {
         let Some(seat) = &mut self.seat else { return };
         let name = Name::new(argument.trim().trim_start_matches('#'));
         match (command.to_lowercase().as_str(), name) {
-            ("nick", Some(nick)) => match self.directory.rename(seat, nick.clone()) {
-                Some(old) => {
-                    ctx.write(format!("{NICK_CONFIRMED}{nick}"));
-                    if old != nick {
-                        notify(ctx, seat, format!("* {old} is now {nick}"));
-                    }
-                }
-                None => ctx.write(format!("* the name {nick} is taken")),
-            },
+            ("nick", Some(nick)) => self.change_nick(ctx, nick),
             ("join", Some(room)) => {
                 if room.room_key() != seat.room.name.room_key() {
                     leave_room(ctx, seat);
                     self.directory.change_room(seat, &room);
+                    tell_link(ctx, seat, |id| Request::Move(id, seat.room.name.clone()));
                     enter_room(ctx, seat);
                 }
                 ctx.write(format!("{ROOM_CONFIRMED}{}", seat.room.name));
@@ -65,11 +60,10 @@ impl Member {
             ("nick", None) => ctx.write(format!("* usage: /nick NAME, where {}", Name::RULE)),
             ("join", None) => ctx.write(format!("* usage: /join ROOM, where {}", Name::RULE)),
             ("who", _) => {
-                for nicks in self.directory.who(&seat.room).chunks(NICKS_PER_LINE) {
-                    let nicks: Vec<_> = nicks.iter().map(Name::as_str).collect();
-                    ctx.write(format!("* in {}: {}", seat.room.name, nicks.join(", ")));
-                }
+                let room = seat.room.name.clone();
+                self.list_members(ctx, room);
             }
+            ("rooms", _) => self.list_rooms(ctx),
             ("help", _) => HELP.into_iter().for_each(|line| ctx.write(line)),
             ("quit", _) => {
                 ctx.write("* bye");
@@ -80,10 +74,23 @@ impl Member {
         }
     }
 
+    fn greet(&mut self, ctx: &mut Context<Self>) {
+        let Some(seat) = &self.seat else { return };
+        self.greeted = true;
+        ctx.write(format!("* welcome, {}: this is {}, and /help lists the commands", seat.nick, seat.room.name));
+        if seat.link.as_ref().is_some_and(|link| !link.is_up()) {
+            ctx.write(LINK_LOST);
+        }
+        enter_room(ctx, seat);
+    }
+
     fn depart(&mut self, ctx: &mut Context<Self>) {
         if let Some(seat) = self.seat.take() {
             self.directory.depart(&seat);
-            leave_room(ctx, &seat);
+            tell_link(ctx, &seat, Request::Depart);
+            if self.greeted {
+                leave_room(ctx, &seat);
+            }
         }
     }
 }
@@ -99,22 +106,42 @@ fn leave_room(ctx: &mut Context<Member>, seat: &Seat) {
 }
 
 fn notify(ctx: &mut Context<Member>, seat: &Seat, notice: String) {
-    if seat.room.group.len() <= NOTICES_UP_TO {
+    if seat.room.wants_notices() {
         tell_others(ctx, seat, notice);
     }
 }
 
 fn tell_others(ctx: &mut Context<Member>, seat: &Seat, line: String) {
+    tell_link(ctx, seat, |_| Request::Say(seat.room.name.clone(), line.clone()));
     ctx.broadcast(&seat.room.group, To::AllBut(ctx.id()), line);
+}
+
+/// Without a link this is one branch, and the request is never made.
+#[inline]
+fn tell_link(ctx: &mut Context<Member>, seat: &Seat, request: impl FnOnce(ChannelId) -> Request) {
+    if let Some(link) = &seat.link {
+        let request = request(ctx.id());
+        link.send(ctx, request);
+    }
 }
 
 impl Handler for Member {
     type Protocol = Text;
 
     fn active(&mut self, ctx: &mut Context<Self>) -> Result {
+        if self.directory.link().is_some_and(|link| link.is_swamped()) {
+            ctx.write("* the server is too busy; try again later");
+            ctx.close();
+            return Ok(());
+        }
         let seat = self.seat.insert(self.directory.arrive(ctx.id()));
-        ctx.write(format!("* welcome, {}: this is {}, and /help lists the commands", seat.nick, seat.room.name));
-        enter_room(ctx, seat);
+        if let Some(link) = &seat.link {
+            let request = Request::Arrive(ctx.handle(), seat.room.name.clone());
+            link.send(ctx, request);
+            self.become_guest(ctx, *nicks::GUEST_DIGITS.start(), |member, ctx, _| member.greet(ctx));
+        } else {
+            self.greet(ctx);
+        }
         Ok(())
     }
 
