@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::thread;
+use std::time::Duration;
 
 use eddyline::testing::{ServerProcess, wait_until};
-use integration::{Client, Running, binary, run_to_end};
+use integration::{Client, MIB, Running, binary, run_to_end};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::programs::{command, free_address, redis_server, run};
@@ -126,15 +127,19 @@ fn of_two_members_who_took_one_nick_during_an_outage_the_later_to_register_becom
 }
 
 #[test]
-fn a_flood_over_a_stalling_link_arrives_whole_and_in_order() {
-    const LINES: usize = 16_000;
+fn a_flood_waits_for_a_stalled_redis_and_for_a_slow_member_of_another_server() {
+    const LINES: usize = 100 * MIB / 4096;
     let (address, _redis, [a, b]) = cluster();
     let (mut ann, mut bob) = (member(&a, "ann"), member(&b, "bob"));
-    let line = |number: usize| format!("{number:01000}");
+    let line = |number: usize| format!("{number:08}") + &"x".repeat(4096 - 9);
     redis_cli(address, &["client", "pause", "500"]);
     thread::scope(|scope| {
         scope.spawn(|| (0..LINES).for_each(|number| ann.send(line(number) + "\n")));
-        (0..LINES).for_each(|number| assert!(expect(&mut bob, "ann: ") == line(number)));
+        for number in 0..LINES {
+            // The pace is the input here: at most 16 MiB/s.
+            (number % 4 == 0).then(|| thread::sleep(Duration::from_millis(1)));
+            assert!(expect(&mut bob, "ann: ") == line(number));
+        }
     });
 }
 

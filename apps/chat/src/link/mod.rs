@@ -2,7 +2,12 @@
 //!
 //! Members queue requests for the *writer* thread, which sends them to Redis in order and in batches, and
 //! answers them by itself while Redis is away. The *reader* thread connects, and feeds what other servers
-//! publish to the rooms' groups. What Redis stores is described in `registry.lua`.
+//! publish to the rooms' groups.
+//!
+//! Redis does not hold a publisher back: it disconnects a reader that falls behind. So servers report how
+//! much they have published and heard, and a busy writer waits for the slowest reader.
+//!
+//! What Redis stores is described in `registry.lua`.
 
 mod reader;
 mod registry;
@@ -36,6 +41,9 @@ const HOLD_FROM: usize = 1024 * 1024;
 /// Pausing holds back nobody who connects and leaves at once, so with this much queued newcomers are refused.
 const REFUSE_FROM: usize = 64 * 1024 * 1024;
 
+/// A server reports to Redis each time that it has published or heard this much.
+const REPORT_EVERY: usize = 256 * 1024;
+
 /// What a queued request costs besides its text.
 const REQUEST_COST: usize = 256;
 
@@ -67,6 +75,8 @@ pub(crate) enum Request {
 enum Event {
     Request(Request, Ticket),
     Connected(Box<Session>),
+    /// The reader has progress to report.
+    Heard,
     Lost(String),
     /// The sender is dropped once this server's names are free.
     Stop(Sender<()>),

@@ -1,8 +1,9 @@
 //! The thread that connects to Redis and listens to the other servers.
 
 use std::convert::Infallible;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use redis::{Connection, Msg, RedisResult};
 
 use super::registry::Registry;
 use super::writer::Session;
-use super::{Event, RedisUrl};
+use super::{Event, REPORT_EVERY, RedisUrl};
 use crate::directory::Directory;
 use crate::text::printable;
 
@@ -31,9 +32,9 @@ impl Reader {
     pub(super) fn run(self, first_attempt: Sender<Infallible>) {
         let mut first_attempt = Some(first_attempt);
         loop {
-            let outcome = self.connect().and_then(|(subscription, session)| {
+            let outcome = self.connect().and_then(|(subscription, heard)| {
                 first_attempt = None;
-                self.listen(subscription, &session)
+                self.listen(subscription, &heard)
             });
             let cause = outcome.map_or_else(|error| error.to_string(), |()| "the session has ended".into());
             if self.queue.send(Event::Lost(cause)).is_err() {
@@ -45,21 +46,30 @@ impl Reader {
     }
 
     /// Subscribes first, so that nothing is missed once the writer has told members that the link is up.
-    fn connect(&self) -> RedisResult<(Connection, Weak<()>)> {
+    fn connect(&self) -> RedisResult<(Connection, Arc<AtomicU64>)> {
         let mut subscription = self.url.connect()?;
         subscription.send_packed_command(&self.registry.subscribe().get_packed_command())?;
         subscription.recv_response()?.extract_error()?;
-        let session = Session { connection: self.url.connect()?, alive: Arc::new(()) };
-        let alive = Arc::downgrade(&session.alive);
+        let heard = Arc::<AtomicU64>::default();
+        let session = Session { connection: self.url.connect()?, heard: heard.clone() };
         let _ = self.queue.send(Event::Connected(Box::new(session)));
-        Ok((subscription, alive))
+        Ok((subscription, heard))
     }
 
     /// Each renewal of a lease is published, so a read that times out means that the link is lost.
-    fn listen(&self, mut subscription: Connection, session: &Weak<()>) -> RedisResult<()> {
-        while session.strong_count() > 0 {
-            if let Some(message) = Msg::from_owned_value(subscription.recv_response()?) {
-                self.deliver(&String::from_utf8_lossy(message.get_payload_bytes()));
+    fn listen(&self, mut subscription: Connection, heard: &Arc<AtomicU64>) -> RedisResult<()> {
+        let mut reported = 0;
+        while Session::lasts(heard) {
+            let Some(message) = Msg::from_owned_value(subscription.recv_response()?) else { continue };
+            let message = String::from_utf8_lossy(message.get_payload_bytes());
+            let Ok(mark) = message.parse::<u64>() else {
+                self.deliver(&message);
+                continue;
+            };
+            heard.store(mark, Ordering::Relaxed);
+            if mark.abs_diff(reported) >= REPORT_EVERY as u64 {
+                reported = mark;
+                let _ = self.queue.send(Event::Heard);
             }
         }
         Ok(())

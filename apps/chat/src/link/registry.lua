@@ -5,8 +5,11 @@
 --   room:KEY      set: the nicks in a room
 --   sizes         sorted set: each room's key, by its number of members
 --   spellings     hash: a room's key -> its name as its first member spelled it
+--   published     the number of bytes that all servers have published
+--   heard         sorted set: each server, by how many of those it has passed on to its members
 local prefix = 'eddyline-chat:'
 local leases, nicks, sizes, spellings = prefix .. 'leases', prefix .. 'nicks', prefix .. 'sizes', prefix .. 'spellings'
+local published, heard = prefix .. 'published', prefix .. 'heard'
 local call, server = redis.call, ARGV[2]
 
 local function seats(of) return prefix .. 'seats:' .. of end
@@ -49,23 +52,32 @@ local function clear(of, channel)
     if spelling then call('PUBLISH', channel, table.concat({ of, seat.room, '*', seat.nick, 'left', spelling }, ' ')) end
   end
   call('ZREM', leases, of)
+  call('ZREM', heard, of)
 end
 
 local operations = {}
 
 function operations.open(lease)
   clear(server)
+  call('ZADD', heard, call('INCRBY', published, 0), server)
   call('ZADD', leases, now() + lease, server)
 end
 
--- The living clear up after the dead. The empty message shows readers that their connection works.
-function operations.renew(lease, channel)
+-- The living clear up after the dead. The total is published as a mark for readers to report back, which
+-- also shows them that their connection works. Returns how far the slowest server is behind.
+function operations.renew(lease, channel, bytes, mark)
   call('ZADD', leases, now() + lease, server)
   for _, dead in ipairs(call('ZRANGEBYSCORE', leases, '-inf', now())) do clear(dead, channel) end
-  call('PUBLISH', channel, '')
+  if tonumber(mark) > tonumber(call('ZSCORE', heard, server)) then call('ZADD', heard, mark, server) end
+  local total = call('INCRBY', published, bytes)
+  call('PUBLISH', channel, total)
+  return total - call('ZRANGE', heard, 0, 0, 'WITHSCORES')[2]
 end
 
-function operations.close(channel) clear(server, channel) end
+function operations.close(channel)
+  clear(server, channel)
+  if call('EXISTS', leases) == 0 then call('DEL', published) end
+end
 
 function operations.claim(member, nick, key, other_key, room_key, spelling)
   for _, owner in ipairs(call('HMGET', nicks, key, other_key)) do

@@ -33,11 +33,12 @@ impl Registry {
 
     /// Starts this server's lease, with no members.
     pub(super) fn open(&self) -> [Cmd; 3] {
-        [cmd("SCRIPT").arg("LOAD").arg(SCRIPT).take(), self.call("open", LEASE.as_millis() as u64), self.renew()]
+        [cmd("SCRIPT").arg("LOAD").arg(SCRIPT).take(), self.call("open", LEASE.as_millis() as u64), self.renew(0, 0)]
     }
 
-    pub(super) fn renew(&self) -> Cmd {
-        self.call("renew", (LEASE.as_millis() as u64, &self.channel))
+    /// Reports the bytes `published` since the last time, and the last mark `heard`.
+    pub(super) fn renew(&self, published: usize, heard: u64) -> Cmd {
+        self.call("renew", (LEASE.as_millis() as u64, &self.channel, published, heard))
     }
 
     pub(super) fn close(&self) -> Cmd {

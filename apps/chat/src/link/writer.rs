@@ -2,31 +2,45 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use eddyline::{ChannelHandle, ChannelId};
 use redis::{Cmd, Connection, FromRedisValue, Pipeline, Value};
 
 use super::registry::Registry;
-use super::{Event, LINK_LOST, LINK_RESTORED, Request, Status, Ticket};
+use super::{Event, LINK_LOST, LINK_RESTORED, REPORT_EVERY, REQUEST_COST, Request, Status, Ticket};
 use crate::Member;
 use crate::name::Name;
 
 /// Often enough that readers hear several renewals within their timeout.
 const RENEW_EVERY: Duration = Duration::from_secs(1);
 
-/// Requests in one round trip: enough to hide its cost, and few enough to be answered within the timeout.
-const BATCH: usize = 256;
+/// How far the slowest server may be behind. By default Redis disconnects one that stays 8 MiB behind.
+const WINDOW: usize = 4 * 1024 * 1024;
+
+/// How often a writer that waits for it looks again.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// The cost of the requests in one round trip: enough to hide its delay, and answered well within the timeout.
+const BATCH: usize = 256 * 1024;
 
 /// Members who are registered again in one transaction, during which Redis serves nobody else.
 const REGISTER_AT_ONCE: usize = 4096;
 
 pub(super) struct Session {
     pub(super) connection: Connection,
-    /// The reader sees when this is dropped, and connects again.
-    pub(super) alive: Arc<()>,
+    /// The last mark that the reader has come to.
+    pub(super) heard: Arc<AtomicU64>,
+}
+
+impl Session {
+    /// Either thread ends the session by dropping its reference to `heard`.
+    pub(super) fn lasts(heard: &Arc<AtomicU64>) -> bool {
+        Arc::strong_count(heard) > 1
+    }
 }
 
 pub(super) struct Writer {
@@ -38,6 +52,8 @@ pub(super) struct Writer {
     reported_lost: bool,
     members: HashMap<ChannelId, Entry>,
     arrivals: u64,
+    /// Bytes that have been published and not yet reported.
+    published: usize,
 }
 
 struct Entry {
@@ -51,19 +67,21 @@ struct Entry {
 
 impl Writer {
     pub(super) fn new(registry: Registry, address: String, status: Arc<Status>) -> Self {
-        Self { registry, address, status, session: None, reported_lost: false, members: HashMap::new(), arrivals: 0 }
+        let (session, reported_lost, members, arrivals, published) = Default::default();
+        Self { registry, address, status, session, reported_lost, members, arrivals, published }
     }
 
     pub(super) fn run(mut self, events: &Receiver<Event>) {
-        let (mut batch, mut renewal) = (Vec::new(), Instant::now());
+        let (mut batch, mut cost, mut renewal) = (Vec::new(), 0, Instant::now());
         loop {
             // A batch is whatever is already waiting, so a lone line is never held back.
             let wait =
                 if batch.is_empty() { renewal.saturating_duration_since(Instant::now()) } else { Duration::ZERO };
             let other = match events.recv_timeout(wait) {
                 Ok(Event::Request(request, ticket)) => {
+                    cost += ticket.cost;
                     batch.push((request, ticket));
-                    if batch.len() < BATCH {
+                    if cost < BATCH {
                         continue;
                     }
                     None
@@ -73,16 +91,32 @@ impl Writer {
                 Err(RecvTimeoutError::Disconnected) => return,
             };
             self.serve(std::mem::take(&mut batch));
+            cost = 0;
             match other {
                 Some(Event::Connected(session)) => self.register(*session),
+                Some(Event::Heard) => renewal = Instant::now(),
                 Some(Event::Lost(cause)) => self.lose(&cause),
                 Some(Event::Stop(_stopped)) => return drop(self.exchange([self.registry.close()], false)),
                 Some(Event::Request(..)) | None => {}
             }
-            if renewal <= Instant::now() {
-                self.exchange([self.registry.renew()], false);
+            if renewal <= Instant::now() || self.published >= REPORT_EVERY {
+                self.renew();
                 renewal = Instant::now() + RENEW_EVERY;
             }
+        }
+    }
+
+    /// Only a server that publishes much waits for the slowest, and its queue then holds back its members.
+    fn renew(&mut self) {
+        let mut published = std::mem::take(&mut self.published);
+        let busy = published >= REPORT_EVERY;
+        while let Some(session) = self.session.as_ref().filter(|session| Session::lasts(&session.heard)) {
+            let renewal = self.registry.renew(std::mem::take(&mut published), session.heard.load(Ordering::Relaxed));
+            let behind = parse::<usize>(self.exchange([renewal], false).and_then(|mut replies| replies.pop()));
+            if !busy || behind.is_none_or(|behind| behind <= WINDOW) {
+                return;
+            }
+            thread::sleep(LOOK_EVERY);
         }
     }
 
@@ -114,7 +148,10 @@ impl Writer {
                 self.registry.change_room(entry.number, room)
             }
             Request::Depart(id) => self.registry.depart(self.members.remove(id)?.number),
-            Request::Say(room, line) => self.registry.publish(room, line),
+            Request::Say(room, line) => {
+                self.published += REQUEST_COST + line.len();
+                self.registry.publish(room, line)
+            }
             Request::Who(room, _) => self.registry.who(room),
             Request::Rooms(_) => self.registry.rooms(),
         })
