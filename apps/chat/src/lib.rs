@@ -6,6 +6,7 @@ mod link;
 mod member;
 mod name;
 mod text;
+mod web;
 
 pub use directory::Directory;
 use eddyline::Pipeline;
@@ -13,6 +14,7 @@ use eddyline::codec::{Lines, Utf8};
 pub use link::RedisUrl;
 pub use member::{Member, NICK_CONFIRMED, ROOM_CONFIRMED};
 pub use text::printable;
+pub use web::{Visitor, web_visitor};
 
 /// The pipeline of a member who talks in plain lines.
 pub fn line_member(directory: &Directory, max_line: usize) -> Pipeline<Member> {

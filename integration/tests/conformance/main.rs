@@ -1,5 +1,7 @@
 //! The servers against real outside programs. Run it with `just conformance`; a missing program fails.
 
+mod browser;
 mod chat_redis;
+mod chromium;
 mod kv;
 mod programs;
