@@ -43,7 +43,8 @@ function element(tag, className, ...children) {
 
 function nickElement(name) {
   const made = element("bdi", "nick", name);
-  made.style.setProperty("--hue", [...name].reduce((hue, letter) => (hue * 31 + letter.codePointAt(0) * 47) % 360, 0));
+  const hash = [...name].reduce((hash, letter) => Math.imul(hash ^ letter.codePointAt(0), 0x9e3779b1) >>> 0, 0);
+  made.style.setProperty("--hue", (hash / 2 ** 32) * 360);
   return made;
 }
 
@@ -74,7 +75,7 @@ function redraw() {
   redrawing = true;
   requestAnimationFrame(() => {
     redrawing = false;
-    const names = [...members].sort().slice(0, MEMBERS_SHOWN);
+    const names = [...members].sort(new Intl.Collator().compare).slice(0, MEMBERS_SHOWN);
     const mark = (name) => (name === nick ? element("small", "", " (you)") : "");
     $("members").replaceChildren(...names.map((name) => element("li", "", nickElement(name), mark(name))));
     $("members-title").textContent = `Members · ${members.size}`;
@@ -227,6 +228,9 @@ $("side").onkeydown = (event) => {
   showMenu(false);
   $("text").focus();
 };
+
+// A phone's keyboard shrinks the log, and must not hide the newest lines.
+new ResizeObserver(() => ($("log").scrollTop = $("log").scrollHeight)).observe($("log"));
 
 setInterval(() => {
   if (!nick) return;
