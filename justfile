@@ -11,6 +11,10 @@ run app *flags:
     case $app in *-server | *-client) ;; *) app=$app-server ;; esac
     exec cargo run --quiet --release --bin "$app" -- "$@"
 
+# Make a self-signed certificate for development, in certs/
+cert *names:
+    @cargo run --quiet --package eddyline --example cert -- "$@"
+
 # Run the tests
 test *args:
     cargo test --workspace "$@"
@@ -19,7 +23,7 @@ test *args:
 check:
     cargo fmt --all --check
     cargo clippy --workspace --all-targets --all-features -- -D warnings
-    for features in "" cli; do RUSTFLAGS="-D warnings" cargo check --package eddyline --target-dir target/features --features "$features" || exit; done
+    for features in "" tls cli; do RUSTFLAGS="-D warnings" cargo check --package eddyline --target-dir target/features --features "$features" || exit; done
     RUSTDOCFLAGS="-D warnings" cargo doc --package eddyline --all-features --no-deps
     cargo fmt --manifest-path integration/bench/Cargo.toml --all --check
     cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings

@@ -26,6 +26,7 @@ mod channel;
 mod bootstrap;
 
 pub mod codec;
+pub mod layer;
 
 #[cfg(feature = "cli")]
 pub mod cli;
@@ -33,8 +34,8 @@ pub mod testing;
 
 pub use address::Address;
 pub use bootstrap::{
-    ClientBootstrap, Listener, ListenerOptions, Reconnect, Server, ServerBootstrap, ShutdownSignal, ShutdownTrigger,
-    SocketOptions,
+    AcceptFilter, ClientBootstrap, Listener, ListenerOptions, Reconnect, Server, ServerBootstrap, ShutdownSignal,
+    ShutdownTrigger, SocketOptions,
 };
 pub use bytes::{self, Bytes};
 pub use error::{Error, Refusal, Refused, Result};

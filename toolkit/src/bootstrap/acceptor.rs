@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use socket2::Socket;
 
-use super::SocketOptions;
+use super::{AcceptFilter, SocketOptions};
 use crate::channel::{Channel, Lease, Limits};
 use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Signals, Source, SourceId, TimerId, Work};
 use crate::pipeline::{ChannelOptions, Ends, Pipeline};
@@ -26,6 +26,7 @@ const LONGEST_RETRY: Duration = Duration::from_millis(100);
 /// What a worker needs to make a channel of one listener's connection.
 pub(super) struct Recipe {
     pub(super) factory: Box<dyn Fn(&mut LoopContext) -> Pipeline + Send + Sync>,
+    pub(super) filter: AcceptFilter,
     pub(super) local: Arc<Address>,
     pub(super) socket_options: SocketOptions,
     pub(super) channel_options: Arc<ChannelOptions>,
@@ -68,6 +69,7 @@ impl Acceptor {
     }
 
     fn hand_over(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) {
+        let Some(lease) = self.recipe.filter.admit(&socket, &peer, lease) else { return };
         let Some(worker) = cx.contain(Work::Chooser, |_| self.workers.next()) else { return };
         let (recipe, lease) = (self.recipe.clone(), lease.on(worker));
         let open = move |cx: &mut LoopContext| {

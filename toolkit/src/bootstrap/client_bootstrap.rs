@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::SocketOptions;
+use super::base_layers::BaseLayers;
 use super::connector::Connector;
 use crate::Error;
 use crate::channel::Limits;
@@ -47,6 +48,7 @@ pub struct ClientBootstrap {
     pub(super) limits: Arc<Limits>,
     pub(super) backoff: (Duration, Duration),
     pub(super) on_retry: Option<Arc<OnRetry>>,
+    pub(super) layers: BaseLayers,
 }
 
 type OnRetry = dyn Fn(&Error, Duration) + Send + Sync;
@@ -62,6 +64,7 @@ impl Default for ClientBootstrap {
             limits: Limits::new(usize::MAX, Limits::DEFAULT_BUDGET),
             backoff: (Duration::from_millis(100), Duration::from_secs(10)),
             on_retry: None,
+            layers: BaseLayers::default(),
         }
     }
 }

@@ -47,6 +47,8 @@ impl Connector {
         mut observer: impl Observer<H>,
     ) {
         let options = settings.channel_options.clone();
+        let layers = settings.layers.clone();
+        let factory = move |cx: &mut LoopContext| layers.put_under(factory(cx));
         let finish: Finish = Box::new(move |cx, outcome| {
             let panicked = || Error::other("the pipeline factory panicked");
             match outcome

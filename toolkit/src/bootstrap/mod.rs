@@ -3,7 +3,9 @@
 //! - A listener accepts from the moment that it is bound, and survives running out of descriptors.
 //! - At the connection cap, new connections wait in the kernel's backlog until there is room.
 
+mod accept_filter;
 mod acceptor;
+mod base_layers;
 mod client_bootstrap;
 mod connector;
 mod listener;
@@ -14,6 +16,7 @@ mod server_bootstrap;
 mod signal;
 mod socket_options;
 
+pub use accept_filter::AcceptFilter;
 pub use client_bootstrap::ClientBootstrap;
 pub use listener::{Listener, ListenerOptions};
 pub use reconnect::Reconnect;

@@ -47,8 +47,10 @@ impl Server {
             settings.listener_options.listen(&address.to_string(), &settings.socket_options).map_err(failed)?;
         socket.set_nonblocking(true).map_err(failed)?;
         let address = Address::of(&socket.local_addr().map_err(failed)?);
+        let layers = settings.layers.clone();
         let recipe = Recipe {
-            factory: Box::new(move |cx| factory(cx).erase()),
+            factory: Box::new(move |cx| layers.put_under(factory(cx)).erase()),
+            filter: settings.accept_filter.clone(),
             local: Arc::new(address.clone()),
             socket_options: settings.socket_options.clone(),
             channel_options: Arc::new(settings.channel_options),

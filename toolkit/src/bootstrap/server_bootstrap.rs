@@ -4,7 +4,8 @@ use std::fmt::Display;
 
 use rustix::process::{Resource, getrlimit};
 
-use super::{ListenerOptions, Server, SocketOptions};
+use super::base_layers::BaseLayers;
+use super::{AcceptFilter, ListenerOptions, Server, SocketOptions};
 use crate::channel::Limits;
 use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown};
 use crate::pipeline::{ChannelOptions, Pipeline};
@@ -43,6 +44,8 @@ pub struct ServerBootstrap {
     pub(super) channel_options: ChannelOptions,
     pub(super) shutdown: Shutdown,
     pub(super) pools: Metrics,
+    pub(super) layers: BaseLayers,
+    pub(super) accept_filter: AcceptFilter,
 }
 
 impl ServerBootstrap {

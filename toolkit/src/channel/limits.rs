@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::Place;
 use crate::event_loop::{EventLoop, LoopContext, SourceId};
 use crate::pipeline::{ChannelId, CloseReason, Endpoint};
 use crate::support::lock;
@@ -44,7 +45,7 @@ impl Limits {
         }
         let one_more = |count| (count < self.max_connections).then_some(count + 1);
         match self.connections.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
-            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, units: 0 }),
+            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, units: 0, place: None }),
             Err(_) => Err("the connection limit is reached"),
         }
     }
@@ -52,7 +53,7 @@ impl Limits {
     /// Takes a place whatever the cap.
     pub(crate) fn lease(self: &Arc<Self>) -> Lease {
         self.connections.fetch_add(1, Ordering::Relaxed);
-        Lease { limits: self.clone(), event_loop: None, units: 0 }
+        Lease { limits: self.clone(), event_loop: None, units: 0, place: None }
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -69,6 +70,8 @@ pub(crate) struct Lease {
     limits: Arc<Limits>,
     event_loop: Option<EventLoop>,
     units: u32,
+    /// Under the cap on its peer's connections, if there is one.
+    pub(crate) place: Option<Box<Place>>,
 }
 
 impl Lease {
@@ -141,6 +144,8 @@ fn shed(cx: &mut LoopContext, victim: SourceId) {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        // First, so that whoever sees the count fall finds the place free.
+        self.place = None;
         if let Some(event_loop) = &self.event_loop {
             event_loop.remove_connection();
         }

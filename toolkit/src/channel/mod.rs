@@ -6,6 +6,7 @@
 
 mod closing;
 mod limits;
+mod per_address;
 mod reading;
 mod socket;
 mod timeouts;
@@ -15,6 +16,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub(crate) use limits::{Lease, Limits};
+pub(crate) use per_address::{PerAddress, Place};
 pub(crate) use socket::Socket;
 use timeouts::Timeouts;
 

@@ -3,6 +3,7 @@
 //! A bad flag exits with 2 and a failure to start with 1, each after one line on stderr. SIGTERM or
 //! SIGINT shuts down gracefully and exits with 0.
 
+mod layer_args;
 mod server_args;
 mod values;
 

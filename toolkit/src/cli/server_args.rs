@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
 
+use super::layer_args::LayerArgs;
 use super::values;
 use crate::{EventLoopGroup, LeastConnections, Result, Server, ServerBootstrap, Shutdown, ShutdownSignal};
 
@@ -55,6 +56,9 @@ pub struct ServerArgs {
     /// During shutdown, force whatever is left after this long
     #[arg(long, env = "EDDYLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "15s", value_parser = values::duration)]
     shutdown_timeout: Duration,
+
+    #[command(flatten)]
+    layers: LayerArgs,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -81,7 +85,9 @@ impl ServerArgs {
         };
 
         let idle_timeout = Some(self.idle_timeout).filter(|timeout| !timeout.is_zero());
-        let bootstrap = ServerBootstrap::new()
+        let bootstrap = self
+            .layers
+            .add_to(ServerBootstrap::new())?
             .groups(&bosses, &workers)
             .memory_budget(self.memory_budget)
             .channel_options(|options| options.inactivity_timeout(idle_timeout))
@@ -96,6 +102,7 @@ impl ServerArgs {
     /// In `try_it`, `{host}` and `{port}` stand for those of the first listener.
     pub fn run(&self, server: Server, try_it: &str) -> Result {
         let signal = ShutdownSignal::install()?;
+        let try_it = self.layers.adapt(try_it);
         let address = server.local_addr();
         let try_it = address.inet().map_or_else(String::new, |inet| {
             let host = if inet.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { inet.ip() };

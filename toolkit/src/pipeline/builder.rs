@@ -50,6 +50,16 @@ impl Pipeline {
 }
 
 impl<H> Pipeline<H> {
+    /// Puts `layer` under all of this pipeline's own layers.
+    pub fn over(self, layer: impl Layer) -> Self {
+        self.over_boxed(Box::new(layer))
+    }
+
+    pub(crate) fn over_boxed(mut self, layer: Box<dyn Layer>) -> Self {
+        self.layers.insert(0, layer);
+        self
+    }
+
     /// Forgets the handler's type, so that one factory can return different pipelines.
     pub fn erase(self) -> Pipeline {
         Pipeline { driver: self.driver, layers: self.layers, handler: PhantomData }

@@ -238,6 +238,6 @@ impl Endpoint {
             return footprint;
         };
         extras.layers.outputs().rev().chain([&mut self.state.output]).for_each(give_back);
-        footprint + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
+        footprint + extras.layers.footprint() + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
     }
 }

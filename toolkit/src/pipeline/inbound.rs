@@ -12,12 +12,12 @@ impl Endpoint {
         if state.has(Flags::WANTS_CLOSE) {
             // To be discarded, so that a peer that writes before it reads gets as far as reading.
             true
-        } else if state.has(Flags::INPUT_ENDED) {
+        } else if state.has(Flags::INPUT_ENDED | Flags::LAYER_HOLDS_INPUT) {
             false
-        } else if state.has(Flags::INACTIVE) {
-            self.is_handshaking() && self.held.is_empty() && !state.is_paused()
         } else {
+            // A handshake goes on even if decoding cannot, since what stops that may be waiting for it.
             state.can_decode() && !state.has(Flags::UNDECODED)
+                || self.is_handshaking() && self.held.is_empty() && !state.is_paused()
         }
     }
 

@@ -1,5 +1,6 @@
 //! Middleware on the byte stream, under the codec.
 
+use std::any::Any;
 use std::time::Duration;
 
 use super::channel_context::derefs_to_channel;
@@ -28,7 +29,7 @@ use crate::{Address, Result};
 /// }
 /// ```
 #[expect(unused_variables, reason = "the names document the defaults' arguments")]
-pub trait Layer: 'static {
+pub trait Layer: Any {
     /// The first call.
     fn start(&mut self, ctx: &mut LayerContext) -> Result {
         Ok(())
@@ -65,6 +66,21 @@ pub trait Layer: 'static {
     /// While any layer says so, the handler does not become active.
     fn is_handshaking(&self) -> bool {
         false
+    }
+
+    /// While any layer says so, the socket is not read and the idle clocks stop. Decoding goes on.
+    fn is_holding_input(&self) -> bool {
+        false
+    }
+
+    /// Whether all that it would do from now on is pass bytes through. It is then taken off the channel.
+    fn is_done(&self) -> bool {
+        false
+    }
+
+    /// The memory that its buffers take, which counts toward the memory budget.
+    fn footprint(&self) -> usize {
+        0
     }
 }
 
@@ -105,6 +121,12 @@ impl LayerContext<'_> {
         self.state.flags |= Flags::INPUT_ENDED | Flags::UNDECODED;
     }
 
+    /// Says that the stream was cut rather than ended, so that an unfinished last frame is an
+    /// [`Error::Truncated`](crate::Error::Truncated) whatever the codec would make of it.
+    pub fn mark_input_truncated(&mut self) {
+        self.state.flags |= Flags::INPUT_TRUNCATED;
+    }
+
     /// Calls [`Layer::wake`] after `delay`, or never. It replaces the previous request.
     pub fn wake_after(&mut self, delay: impl Into<Option<Duration>>) {
         *self.wake_at = delay.into().map_or(Time::NEVER, |delay| self.channel.cx.clock.read() + delay);
@@ -114,5 +136,10 @@ impl LayerContext<'_> {
     pub fn set_peer_addr(&mut self, peer: Address) {
         self.state.ends.peer = peer;
         self.cx.forget_shown_channel();
+    }
+
+    /// Changes the address that the pipeline sees as its own.
+    pub fn set_local_addr(&mut self, local: Address) {
+        self.state.ends.local = local.into();
     }
 }

@@ -3,6 +3,7 @@
 //! Each layer owns the output below it, and draws from the one above: the next layer's, or the codec's.
 //! A new layer takes over the codec's output as its own, which is what makes the cut exact.
 
+use std::any::Any;
 use std::mem;
 
 use super::state::ChannelState;
@@ -61,6 +62,11 @@ impl Layers {
         self.pending = self.slots.iter().map(|slot| slot.below.len()).sum();
     }
 
+    #[inline]
+    pub(super) fn footprint(&self) -> usize {
+        self.slots.iter().filter(|slot| !slot.failed).map(|slot| slot.layer.footprint()).sum()
+    }
+
     pub(super) fn are_finished(&self) -> bool {
         self.slots.iter().all(|slot| slot.finished && slot.below.is_empty())
     }
@@ -89,6 +95,20 @@ impl ChannelState {
     }
 }
 
+impl ChannelContext<'_> {
+    /// The channel's topmost layer of type `L`, for what it knows about the connection. A layer cannot
+    /// see the others.
+    pub fn layer<L: Layer>(&self) -> Option<&L> {
+        self.state.slots().iter().rev().find_map(|slot| (&*slot.layer as &dyn Any).downcast_ref())
+    }
+
+    /// Whether a layer knows that the peer's stream was cut rather than ended, as TLS does when there was
+    /// no close_notify. It matters where the end of the stream is the end of a message.
+    pub fn is_input_truncated(&self) -> bool {
+        self.state.has(Flags::INPUT_TRUNCATED)
+    }
+}
+
 /// The layers, taken out of the channel's state so that each can be lent the rest of it.
 struct Running<'a> {
     slots: &'a mut [Slot],
@@ -101,18 +121,24 @@ struct Running<'a> {
 type Outcome<T = ()> = Result<T, (usize, Error)>;
 
 impl Running<'_> {
-    /// Calls one layer, and passes whatever it puts inbound up through the others.
+    /// Calls one layer, and passes whatever it puts inbound, and any end of it, up through the others.
     fn call<T>(
         &mut self,
         index: usize,
         call: impl FnOnce(&mut dyn Layer, &mut LayerContext) -> Result<T>,
     ) -> Outcome<T> {
-        let mut passed = Vec::new();
+        let (mut passed, was_open) = (Vec::new(), !self.channel.state.has(Flags::INPUT_ENDED));
         let value = self.call_one(index, &mut passed, call)?;
         for index in index + 1..self.slots.len() {
             let mut input = mem::take(&mut passed);
-            if !input.is_empty() {
-                self.call_one(index, &mut passed, |layer, ctx| layer.read(ctx, &mut input))?;
+            let ended = was_open && self.channel.state.has(Flags::INPUT_ENDED);
+            if (ended || !input.is_empty()) && !self.slots[index].failed {
+                self.call_one(index, &mut passed, |layer, ctx| {
+                    if !input.is_empty() {
+                        layer.read(ctx, &mut input)?;
+                    }
+                    if ended { layer.input_closed(ctx) } else { Ok(()) }
+                })?;
             }
             self.channel.cx.buffers.give_output(input);
         }
@@ -186,7 +212,7 @@ impl Endpoint {
     }
 
     pub(super) fn is_handshaking(&self) -> bool {
-        self.state.slots().iter().any(|slot| slot.layer.is_handshaking())
+        self.state.slots().iter().any(|slot| !slot.failed && slot.layer.is_handshaking())
     }
 
     /// Whether `write_through_layers` would do anything.
@@ -230,7 +256,7 @@ impl Endpoint {
     pub(super) fn end_layers_input(&mut self, cx: &mut LoopContext) {
         if self.layers_take_input() {
             self.run_layers(cx, 0, |running| {
-                (0..running.slots.len()).try_for_each(|index| running.call(index, |layer, ctx| layer.input_closed(ctx)))
+                running.call(0, |layer, ctx| layer.input_closed(ctx).map(|()| ctx.end_input()))
             });
         }
     }
@@ -277,7 +303,12 @@ impl Endpoint {
             true => self.held.clear(&mut cx.buffers),
             false => self.held.consume(0, &mut cx.buffers),
         }
+        self.state.flags.set(Flags::LAYER_HOLDS_INPUT, slots.iter().any(|slot| slot.layer.is_holding_input()));
         let layers = &mut self.state.extras().layers;
+        if outcome.is_ok() && layers.unstarted.is_none() {
+            let done = slots.extract_if(.., |slot| slot.layer.is_done() && slot.below.is_empty() && !slot.failed);
+            done.for_each(|mut slot| slot.below.return_buffer(&mut cx.buffers));
+        }
         layers.slots = slots;
         layers.recount();
 

@@ -105,6 +105,20 @@ impl Output {
         if part.len() < UNCOPIED_FROM { self.put_slice(&bytes[part]) } else { self.put(bytes.slice(part)) }
     }
 
+    /// Lends `fill` `room` bytes at the end, and keeps as many as it says that it used.
+    #[cfg(feature = "tls")]
+    pub(crate) fn put_with<E>(
+        &mut self,
+        room: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<usize, E>,
+    ) -> Result<(), E> {
+        let start = self.tail.len();
+        self.tail.resize(start + room, 0);
+        let used = fill(&mut self.tail[start..]);
+        self.tail.truncate(start + used.as_ref().map_or(0, |used| *used));
+        used.map(drop)
+    }
+
     /// Runs `append`, and takes back what it appended if it fails or panics.
     #[inline(always)]
     pub(crate) fn whole_or_nothing(&mut self, append: impl FnOnce(&mut Self) -> Result) -> Result {

@@ -34,6 +34,10 @@ bitflags::bitflags! {
         const HUNG_UP = 1 << 4;
         /// The handler owes replies to messages that it has already been given.
         const GATHERING = 1 << 5;
+        /// A layer knows that the input stops short of what the peer meant to send.
+        const INPUT_TRUNCATED = 1 << 30;
+        /// A layer wants no more input for now.
+        const LAYER_HOLDS_INPUT = 1 << 31;
 
         /// Output passed the high water mark and has yet to reach the low one.
         const UNWRITABLE = 1 << 6;
@@ -174,7 +178,7 @@ impl ChannelState {
     /// Whether any silence is ours rather than the peer's.
     #[inline]
     pub(crate) fn is_holding_back(&self) -> bool {
-        self.has(Flags::BACKPRESSURED) || self.in_flight() > 0 || self.is_paused()
+        self.has(Flags::BACKPRESSURED | Flags::LAYER_HOLDS_INPUT) || self.in_flight() > 0 || self.is_paused()
     }
 
     /// Counts as replies whatever was written since `before` bytes were pending.
