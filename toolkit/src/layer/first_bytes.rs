@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::{OPENING_TIMEOUT, too_slow};
-use crate::pipeline::Flags;
+use crate::codec::Raw;
 use crate::support::opaque_debug;
-use crate::{Binary, Codec, Context, Error, Handler, LoopContext, Output, Payload, Pipeline, Result};
+use crate::{Binary, Context, Error, Handler, LoopContext, Pipeline, Result};
 
 /// Protocols show what they are in a few bytes. This leaves room for a request line.
 const DEFAULT_MAX_LENGTH: usize = 4096;
@@ -68,33 +68,25 @@ impl FirstBytes {
 
     /// The pipeline that a connection begins with.
     pub fn pipeline(self) -> Pipeline {
-        Pipeline::codec(Peek).handler(Choosing(self)).erase()
+        Pipeline::codec(Raw).handler(Choosing { choice: self, seen: Vec::new() }).erase()
     }
 }
 
-/// Shows the input and uses none of it.
-struct Peek;
-
-impl Codec for Peek {
-    type Protocol = Binary;
-
-    fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {
-        emit(self, input);
-        Ok(0)
-    }
-
-    fn encode(&mut self, _: Payload, _: &mut Output) -> Result {
-        Err(Error::misuse("nothing can be written until the pipeline is chosen"))
-    }
+struct Choosing {
+    choice: FirstBytes,
+    seen: Vec<u8>,
 }
-
-struct Choosing(FirstBytes);
 
 impl Choosing {
-    fn give_up(&mut self, ctx: &mut Context<Self>, why: Error) -> Result {
-        let pipeline = self.0.otherwise.take().ok_or(why)?(ctx.loop_context());
+    fn hand_over(&mut self, ctx: &mut Context<Self>, mut pipeline: Pipeline) -> Result {
+        pipeline.replay = std::mem::take(&mut self.seen);
         ctx.upgrade(pipeline);
         Ok(())
+    }
+
+    fn give_up(&mut self, ctx: &mut Context<Self>, why: Error) -> Result {
+        let pipeline = self.choice.otherwise.take().ok_or(why)?(ctx.loop_context());
+        self.hand_over(ctx, pipeline)
     }
 }
 
@@ -102,26 +94,27 @@ impl Handler for Choosing {
     type Protocol = Binary;
 
     fn active(&mut self, ctx: &mut Context<Self>) -> Result {
-        ctx.schedule(self.0.timeout, |this, ctx| this.give_up(ctx, too_slow("choosing a pipeline", this.0.timeout)));
+        let timeout = self.choice.timeout;
+        ctx.schedule(timeout, move |this, ctx| this.give_up(ctx, too_slow("choosing a pipeline", timeout)));
         Ok(())
     }
 
     fn read(&mut self, ctx: &mut Context<Self>, bytes: &[u8]) -> Result {
-        let limit = self.0.max_length;
-        match (self.0.choose)(ctx.loop_context(), &bytes[..bytes.len().min(limit)]) {
-            Some(pipeline) => ctx.upgrade(pipeline),
-            None if bytes.len() >= limit => self.give_up(ctx, Error::FrameTooLong { limit })?,
-            None if ctx.state.has(Flags::INPUT_ENDED) => self.give_up(ctx, Error::Truncated)?,
-            None => {}
+        self.seen.extend_from_slice(bytes);
+        let limit = self.choice.max_length;
+        match (self.choice.choose)(ctx.loop_context(), &self.seen[..self.seen.len().min(limit)]) {
+            Some(pipeline) => self.hand_over(ctx, pipeline),
+            None if self.seen.len() >= limit => self.give_up(ctx, Error::FrameTooLong { limit }),
+            None => Ok(()),
         }
-        Ok(())
     }
 
     fn input_closed(&mut self, ctx: &mut Context<Self>) -> Result {
-        // Leaving without a word is no error.
-        if self.give_up(ctx, Error::Truncated).is_err() {
+        // Connecting and leaving without a word is how ports are checked.
+        if self.seen.is_empty() && self.choice.otherwise.is_none() {
             ctx.close_when_done();
+            return Ok(());
         }
-        Ok(())
+        self.give_up(ctx, Error::Truncated)
     }
 }

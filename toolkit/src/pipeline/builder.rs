@@ -37,6 +37,8 @@ use crate::support::opaque_debug;
 pub struct Pipeline<H = ()> {
     pub(super) driver: Box<dyn Driver>,
     pub(super) layers: Vec<Box<dyn Layer>>,
+    /// Input that the pipeline before it has already seen, and that comes before what is held.
+    pub(crate) replay: Vec<u8>,
     handler: PhantomData<fn() -> H>,
 }
 
@@ -62,7 +64,7 @@ impl<H> Pipeline<H> {
 
     /// Forgets the handler's type, so that one factory can return different pipelines.
     pub fn erase(self) -> Pipeline {
-        Pipeline { driver: self.driver, layers: self.layers, handler: PhantomData }
+        Pipeline { driver: self.driver, layers: self.layers, replay: self.replay, handler: PhantomData }
     }
 }
 
@@ -90,6 +92,6 @@ impl<S: Stack> PipelineBuilder<S> {
     /// Ends the pipeline.
     pub fn handler<H: Handler<Protocol = S::Protocol>>(self, handler: H) -> Pipeline<H> {
         let driver = Box::new(Assembled { stack: self.stack, handler });
-        Pipeline { driver, layers: self.layers, handler: PhantomData }
+        Pipeline { driver, layers: self.layers, replay: Vec::new(), handler: PhantomData }
     }
 }

@@ -73,9 +73,7 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
     #[inline(never)]
     fn starved(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8]) -> Option<usize> {
         let limit = self.stack.codec().max_buffered();
-        if channel.state.extras.as_ref().is_some_and(|extras| extras.upgrade.is_some()) {
-            // The input is the next codec's to judge.
-        } else if input.len() > limit {
+        if input.len() > limit {
             channel.state.fail(Error::FrameTooLong { limit }, Origin::Stream);
         } else if channel.state.flags.contains(Flags::INPUT_ENDED | Flags::INPUT_TRUNCATED) {
             channel.state.fail(Error::Truncated, Origin::Stream);

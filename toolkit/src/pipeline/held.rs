@@ -32,6 +32,14 @@ impl Held {
         &mut self.bytes
     }
 
+    pub(super) fn prepend(&mut self, mut bytes: Vec<u8>, buffers: &mut Buffers) {
+        if !bytes.is_empty() {
+            bytes.extend_from_slice(self.bytes());
+            self.clear(buffers);
+            self.bytes = bytes;
+        }
+    }
+
     /// Drops the first `len` bytes, and gives up memory that the rest does not need.
     #[inline]
     pub(super) fn consume(&mut self, len: usize, buffers: &mut Buffers) {

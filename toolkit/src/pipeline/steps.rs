@@ -226,6 +226,7 @@ impl Endpoint {
         let old = std::mem::replace(&mut self.driver, pipeline.driver);
         cx.contain(Work::Drop, |_| drop(old));
         cx.forget_shown_channel();
+        self.held.prepend(pipeline.replay, &mut cx.buffers);
 
         let state = &mut self.state;
         state.epoch = state.epoch.wrapping_add(1);
