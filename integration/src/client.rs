@@ -1,14 +1,16 @@
 //! A blocking client that panics on any error.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, SocketAddr};
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use socket2::Socket;
 
+use crate::stream::Stream;
+
 /// One connection to a server under test.
 #[derive(Debug)]
-pub struct Client(BufReader<Socket>);
+pub struct Client(BufReader<Stream>);
 
 impl Client {
     /// Connects over plain TCP.
@@ -16,14 +18,21 @@ impl Client {
         Self(BufReader::new(eddyline::testing::connect(address).into()))
     }
 
+    /// Goes on over TLS, to a server with the [test certificate](crate::Pki::server). It does not wait for
+    /// the handshake. From here on a stream that ends without close_notify is an error.
+    #[must_use]
+    pub fn with_tls(self) -> Self {
+        Self(BufReader::new(self.0.into_inner().with_tls()))
+    }
+
     /// Another handle to the connection, for a thread that writes while this one reads.
     pub fn writer(&self) -> Self {
-        Self(BufReader::new(self.socket().try_clone().unwrap()))
+        Self(BufReader::new(self.0.get_ref().another_handle()))
     }
 
     /// The socket underneath.
     pub fn socket(&self) -> &Socket {
-        self.0.get_ref()
+        self.0.get_ref().socket()
     }
 
     /// Sends all of `bytes`.
@@ -32,10 +41,10 @@ impl Client {
         self.write_all(bytes.as_ref()).unwrap();
     }
 
-    /// Sends FIN.
+    /// Sends FIN, after close_notify if there is TLS.
     #[track_caller]
     pub fn close_output(&mut self) {
-        self.socket().shutdown(Shutdown::Write).unwrap();
+        self.0.get_ref().close_output().unwrap();
     }
 
     /// Ends the connection with a reset.

@@ -4,11 +4,14 @@ mod app;
 mod client;
 mod handlers;
 mod setup;
+mod stream;
+mod tls;
 
 pub use app::{App, Running, binary, run_to_end};
 pub use client::Client;
 pub use handlers::{OnRead, echo, on_bytes, on_line};
 pub use setup::{Setup, TestServer};
+pub use tls::{Identity, Pki, pki};
 
 /// 1,024 bytes.
 pub const KIB: usize = 1024;

@@ -8,3 +8,4 @@ mod kernel;
 mod kv;
 mod line;
 mod offload;
+mod tls;

@@ -1,3 +1,4 @@
 //! The servers against real outside programs. Run it with `just conformance`; a missing program fails.
 
 mod programs;
+mod tls;

@@ -1,5 +1,6 @@
 //! The toolkit on real threads and real sockets.
 
+mod accept_filter;
 mod bootstrap;
 mod client;
 mod closing;
@@ -7,3 +8,4 @@ mod event_loops;
 mod observing;
 mod offload;
 mod threads;
+mod tls;

@@ -156,3 +156,51 @@ fn stacked_layers_shake_hands_first_and_can_hold_output_back() {
     channel.advance(SECOND);
     assert_eq!((channel.take_text(), reason(&channel)), ("D\n.".to_owned(), "peer_closed"));
 }
+
+/// Ends the input at a `$`.
+struct Terminated;
+
+impl Layer for Terminated {
+    fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
+        ctx.inbound().extend(input.iter().take_while(|&&byte| byte != b'$'));
+        if input.contains(&b'$') {
+            ctx.end_input();
+        }
+        Ok(())
+    }
+}
+
+/// Passes nothing up until the input has ended.
+struct Hoard(Vec<u8>);
+
+impl Layer for Hoard {
+    fn read(&mut self, _: &mut LayerContext, input: &mut [u8]) -> Result {
+        self.0.extend_from_slice(input);
+        Ok(())
+    }
+
+    fn input_closed(&mut self, ctx: &mut LayerContext) -> Result {
+        ctx.inbound().extend(&self.0);
+        Ok(())
+    }
+
+    fn footprint(&self) -> usize {
+        self.0.len()
+    }
+}
+
+#[test]
+fn the_layers_above_hear_once_of_an_end_that_a_layer_finds() {
+    let mut channel = EmbeddedChannel::new(Probe::echo().pipeline().over(Hoard(Vec::new())).over(Terminated));
+    channel.send("a\n$");
+    channel.close_input();
+    assert_eq!(channel.take_text(), "a\n");
+}
+
+#[test]
+fn what_a_layer_keeps_counts_toward_the_memory_budget() {
+    let event_loop = eddyline::testing::EmbeddedLoop::with_memory_budget(64 * KIB);
+    let mut channel = event_loop.connect(Probe::echo().pipeline().over(Hoard(Vec::new())));
+    channel.send(vec![0; MIB]);
+    assert_eq!(reason(&channel), "over_budget");
+}

@@ -6,7 +6,13 @@ mod changes;
 mod closing;
 mod deferring;
 mod failures;
+mod first_bytes;
 mod groups;
+mod logging;
 mod probe;
+mod proxy_protocol;
+mod rate_limit;
 mod stages;
 mod timers;
+#[cfg(feature = "tls")]
+mod tls;
