@@ -9,7 +9,6 @@ mod base_layers;
 mod client_bootstrap;
 mod connector;
 mod listener;
-mod lookup;
 mod reconnect;
 mod server;
 mod server_bootstrap;

@@ -57,6 +57,10 @@ pub struct ServerArgs {
     #[arg(long, env = "EDDYLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "15s", value_parser = values::duration)]
     shutdown_timeout: Duration,
 
+    /// Serve Prometheus metrics at /metrics on this address
+    #[arg(long, env = "EDDYLINE_METRICS", value_name = "HOST:PORT", value_parser = values::address)]
+    metrics: Option<String>,
+
     #[command(flatten)]
     layers: LayerArgs,
 }
@@ -102,6 +106,7 @@ impl ServerArgs {
     /// In `try_it`, `{host}` and `{port}` stand for those of the first listener.
     pub fn run(&self, server: Server, try_it: &str) -> Result {
         let signal = ShutdownSignal::install()?;
+        let metrics = self.metrics.as_ref().map(|address| server.metrics().serve(address)).transpose()?;
         let try_it = self.layers.adapt(try_it);
         let address = server.local_addr();
         let try_it = address.inet().map_or_else(String::new, |inet| {
@@ -110,6 +115,9 @@ impl ServerArgs {
         });
         // A server has no reason to stop because nobody reads its stdout.
         let _ = writeln!(std::io::stdout(), "listening on {address}\ntry it: {try_it}");
+        if let Some(metrics) = &metrics {
+            let _ = writeln!(std::io::stdout(), "metrics on http://{}/metrics", metrics.local_addr());
+        }
 
         signal.wait();
         log::info!("shutting down, with {} connections open; signal again to stop at once", server.connections());
