@@ -2,7 +2,7 @@ use std::fs;
 use std::io::Read;
 
 use eddyline::testing::{ServerProcess, wait_until};
-use integration::{App, Client, Setup, binary, pki, run_to_end};
+use integration::{App, Client, MIB, Setup, binary, noise, pki, run_to_end};
 use rustix::process::Signal;
 
 fn echo(flags: &[&str]) -> App {
@@ -32,6 +32,17 @@ fn the_variables_put_tls_above_the_proxy_header() {
     let mut client = Client::connect(server.socket_addr());
     client.send("PROXY UNKNOWN\r\n");
     assert_eq!(client.with_tls().ask("hi"), "hi");
+}
+
+#[test]
+fn a_file_goes_through_tls_rather_than_around_it() {
+    let (root, content) = (tempfile::tempdir().unwrap(), noise(3 * MIB));
+    fs::write(root.path().join("big"), &content).unwrap();
+    let server =
+        Setup::PLAIN.app("http-server", &[&pki().flags()[..], &["--root", root.path().to_str().unwrap()]].concat());
+    let mut client = server.connect().with_tls();
+    client.send("GET /files/big HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n");
+    assert!(client.rest().ends_with(&content));
 }
 
 #[test]

@@ -101,15 +101,24 @@ for version in ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3:
 }
 
 #[test]
-fn curl_reads_a_response_that_close_notify_ends() {
-    let server = PLAIN.serve_on(secure(PLAIN.bootstrap(), settings().alpn(["http/1.1"])), |_| {
-        on_line(|ctx, _| {
-            ["HTTP/1.1 200 OK\r", "Connection: close\r", "\r", "hello"].into_iter().for_each(|line| ctx.write(line));
-            ctx.close();
-        })
-    });
-    let url = format!("https://{}/", server.local_addr());
-    assert_eq!(run(command("curl", &["-sS", "--noproxy", "*", "--cacert", &pki().ca, &url]), ""), "hello\n");
+fn curl_gets_plaintext_twice_and_the_printed_command_works() {
+    let server = PLAIN.app("http-server", &pki().flags());
+    let url = format!("https://{}/plaintext", server.address());
+    let body = run(command("curl", &["-sSf", "--noproxy", "*", "--cacert", &pki().ca, &url, &url]), "");
+    assert_eq!(body, "Hello, World!".repeat(2));
+
+    let mut try_it = command("sh", &["-c", &server.wait_for_line("try it: ")]);
+    try_it.env("no_proxy", "*");
+    assert_eq!(run(try_it, ""), "Hello, World!");
+}
+
+#[test]
+fn the_systems_roots_load_and_do_not_vouch_for_the_test_authority() {
+    let (server, group) = (reporter(settings()), PLAIN.group(1).build().unwrap());
+    let tls = eddyline::layer::TlsConnector::new().unwrap();
+    let bootstrap = PLAIN.client().layer(move || tls.layer("localhost"));
+    let error = bootstrap.connect(&group, server.local_addr(), |_| integration::echo()).wait().map(drop).unwrap_err();
+    assert!(error.to_string().contains("UnknownIssuer"), "{error}");
 }
 
 #[test]
