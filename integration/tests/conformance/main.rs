@@ -5,3 +5,4 @@ mod chat_redis;
 mod chromium;
 mod kv;
 mod programs;
+mod tls;

@@ -1,5 +1,6 @@
 //! The toolkit on real threads and real sockets.
 
+mod accept_filter;
 mod bootstrap;
 mod client;
 mod closing;
@@ -8,3 +9,4 @@ mod observing;
 mod offload;
 mod thread_per_channel;
 mod threads;
+mod tls;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use socket2::Socket;
 
-use super::SocketOptions;
+use super::{AcceptFilter, SocketOptions};
 use crate::channel::{Channel, Lease, Limits};
 use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Registration, Signals, Source, SourceId, TimerId, Work};
 use crate::pipeline::{ChannelOptions, Ends, Pipeline};
@@ -27,6 +27,7 @@ const LONGEST_RETRY: Duration = Duration::from_millis(100);
 /// What a worker needs to make a channel of one listener's connection.
 pub(super) struct Recipe {
     pub(super) factory: Box<dyn Fn(&mut LoopContext) -> Pipeline + Send + Sync>,
+    pub(super) filter: AcceptFilter,
     pub(super) local: Arc<Address>,
     pub(super) socket_options: SocketOptions,
     pub(super) channel_options: Arc<ChannelOptions>,
@@ -73,7 +74,10 @@ impl Acceptor {
             self.hand_over(cx)?;
             let lease = self.limits.admit().map_err(Error::other)?;
             match accept(&self.socket) {
-                Ok((socket, peer)) => self.stranded = Some((socket, Address::of(&peer), lease)),
+                Ok((socket, peer)) => {
+ let peer = Address::of(&peer);
+ self.stranded = self.recipe.filter.admit(&socket, &peer, lease).map(|lease| (socket, peer, lease));
+}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
                 Err(error) if concerns_one_connection(&error) => {}
                 Err(error) => return Err(error.into()),

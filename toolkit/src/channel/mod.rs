@@ -7,6 +7,7 @@
 mod closing;
 mod interest;
 mod limits;
+mod per_address;
 mod reading;
 mod socket;
 mod timeouts;
@@ -16,6 +17,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 pub(crate) use limits::{Lease, Limits};
+pub(crate) use per_address::{PerAddress, Place};
 pub(crate) use socket::Socket;
 use timeouts::Timeouts;
 

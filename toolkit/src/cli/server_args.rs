@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum, value_parser};
 
+use super::layer_args::LayerArgs;
 use super::values;
 use crate::{
     EventLoopGroup, LeastConnections, Result, SelectStrategy, Server, ServerBootstrap, Shutdown, ShutdownSignal,
@@ -70,6 +71,9 @@ pub struct ServerArgs {
     /// Serve Prometheus metrics at /metrics on this address
     #[arg(long, env = "EDDYLINE_METRICS", value_name = "HOST:PORT", value_parser = values::address)]
     metrics: Option<String>,
+
+    #[command(flatten)]
+    layers: LayerArgs,
 }
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
@@ -100,7 +104,9 @@ impl ServerArgs {
         };
 
         let idle_timeout = Some(self.idle_timeout).filter(|timeout| !timeout.is_zero());
-        let bootstrap = ServerBootstrap::new()
+        let bootstrap = self
+            .layers
+            .add_to(ServerBootstrap::new())?
             .groups(&bosses, &workers)
             .memory_budget(self.memory_budget)
             .channel_options(|options| options.inactivity_timeout(idle_timeout))
@@ -116,6 +122,7 @@ impl ServerArgs {
     pub fn run(&self, server: Server, try_it: &str) -> Result {
         let signal = ShutdownSignal::install()?;
         let metrics = self.metrics.as_ref().map(|address| server.metrics().serve(address)).transpose()?;
+        let try_it = self.layers.adapt(try_it);
         let address = server.local_addr();
         let try_it = address.inet().map_or_else(String::new, |inet| {
             let host = if inet.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { inet.ip() };

@@ -37,6 +37,8 @@ use crate::support::opaque_debug;
 pub struct Pipeline<H = ()> {
     pub(super) driver: Box<dyn Driver>,
     pub(super) layers: Vec<Box<dyn Layer>>,
+    /// Input that the pipeline before it has already seen, and that comes before what is held.
+    pub(crate) replay: Vec<u8>,
     handler: PhantomData<fn() -> H>,
 }
 
@@ -50,9 +52,19 @@ impl Pipeline {
 }
 
 impl<H> Pipeline<H> {
+    /// Puts `layer` under all of this pipeline's own layers.
+    pub fn over(self, layer: impl Layer) -> Self {
+        self.over_boxed(Box::new(layer))
+    }
+
+    pub(crate) fn over_boxed(mut self, layer: Box<dyn Layer>) -> Self {
+        self.layers.insert(0, layer);
+        self
+    }
+
     /// Forgets the handler's type, so that one factory can return different pipelines.
     pub fn erase(self) -> Pipeline {
-        Pipeline { driver: self.driver, layers: self.layers, handler: PhantomData }
+        Pipeline { driver: self.driver, layers: self.layers, replay: self.replay, handler: PhantomData }
     }
 }
 
@@ -80,6 +92,6 @@ impl<S: Stack> PipelineBuilder<S> {
     /// Ends the pipeline.
     pub fn handler<H: Handler<Protocol = S::Protocol>>(self, handler: H) -> Pipeline<H> {
         let driver = Box::new(Assembled { stack: self.stack, handler });
-        Pipeline { driver, layers: self.layers, handler: PhantomData }
+        Pipeline { driver, layers: self.layers, replay: Vec::new(), handler: PhantomData }
     }
 }

@@ -78,6 +78,8 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
         let limit = self.stack.codec().max_buffered();
         if input.len() > limit {
             channel.state.fail(Error::FrameTooLong { limit }, Origin::Stream);
+        } else if channel.state.flags.contains(Flags::INPUT_ENDED | Flags::INPUT_TRUNCATED) {
+            channel.state.fail(Error::Truncated, Origin::Stream);
         } else if channel.state.has(Flags::INPUT_ENDED) {
             return self.next_frame(channel, input, true).map(|used| if used == 0 { input.len() } else { used });
         }
