@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
 
 /// The address of a listener or of one end of a channel.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -9,7 +11,9 @@ use std::net::SocketAddr;
 pub enum Address {
     /// An IPv4 or IPv6 address and a port.
     Inet(SocketAddr),
-    /// An end with no address, such as that of an embedded channel.
+    /// The path of a Unix socket.
+    Unix(Arc<Path>),
+    /// An end with no address, such as a Unix socket's client or an embedded channel.
     Unnamed,
 }
 
@@ -18,12 +22,13 @@ impl Address {
     pub fn inet(&self) -> Option<SocketAddr> {
         match self {
             Self::Inet(address) => Some(*address),
-            Self::Unnamed => None,
+            _ => None,
         }
     }
 
     pub(crate) fn of(address: &socket2::SockAddr) -> Self {
-        address.as_socket().map_or(Self::Unnamed, Self::from)
+        let path = || address.as_pathname().map(|path| Self::Unix(path.into()));
+        address.as_socket().map(Self::from).or_else(path).unwrap_or(Self::Unnamed)
     }
 }
 
@@ -39,6 +44,7 @@ impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Inet(address) => address.fmt(f),
+            Self::Unix(path) => write!(f, "unix:{}", path.display()),
             Self::Unnamed => f.write_str("(unnamed)"),
         }
     }

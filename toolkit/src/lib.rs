@@ -23,10 +23,14 @@ mod metrics;
 
 mod channel;
 
+mod datagram;
+
 mod bootstrap;
 
 pub mod codec;
+
 pub mod layer;
+mod relay;
 
 #[cfg(feature = "http")]
 mod metrics_endpoint;
@@ -38,9 +42,10 @@ pub mod testing;
 pub use address::Address;
 pub use bootstrap::{
     AcceptFilter, ClientBootstrap, Listener, ListenerOptions, Reconnect, Server, ServerBootstrap, ShutdownSignal,
-    ShutdownTrigger, SocketOptions,
+    ShutdownTrigger, SocketOptions, activated_sockets,
 };
 pub use bytes::{self, Bytes};
+pub use datagram::{DatagramContext, DatagramHandle, DatagramHandler};
 pub use error::{Error, Refusal, Refused, Result};
 pub use event_loop::{
     Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,
@@ -54,5 +59,6 @@ pub use pipeline::{
     LayerContext, Leftover, Out, Output, OwnedProtocol, PauseGuard, Payload, Pipeline, PipelineBuilder, Protocol,
     SharedProtocol, SlowMember, Stack, Stage, StageContext, StageWriter, Text, To,
 };
+pub use relay::Relay;
 pub use selector::Transport;
 pub use socket2;

@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use socket2::Socket;
 
+use super::listener::Listening;
 use super::{AcceptFilter, SocketOptions};
 use crate::channel::{Channel, Lease, Limits};
 use crate::event_loop::{EventLoopGroup, Flow, LoopContext, Registration, Signals, Source, SourceId, TimerId, Work};
 use crate::pipeline::{ChannelOptions, Ends, Pipeline};
-use crate::selector::{INHERITS_OPTIONS, Readiness, accept};
+use crate::selector::{Readiness, accept};
 use crate::{Address, Error};
 
 /// A storm of connections must leave turns for the channels of a loop that is both boss and worker.
@@ -30,12 +31,13 @@ pub(super) struct Recipe {
     pub(super) filter: AcceptFilter,
     pub(super) local: Arc<Address>,
     pub(super) socket_options: SocketOptions,
+    pub(super) inherits_options: bool,
     pub(super) channel_options: Arc<ChannelOptions>,
 }
 
 pub(super) struct Acceptor {
     id: SourceId,
-    socket: Socket,
+    listening: Listening,
     recipe: Arc<Recipe>,
     workers: EventLoopGroup,
     limits: Arc<Limits>,
@@ -50,14 +52,14 @@ pub(super) struct Acceptor {
 impl Acceptor {
     pub(super) fn new(
         id: SourceId,
-        socket: Socket,
+        listening: Listening,
         recipe: Recipe,
         workers: EventLoopGroup,
         limits: Arc<Limits>,
     ) -> Self {
         Self {
             id,
-            socket,
+            listening,
             recipe: Arc::new(recipe),
             workers,
             limits,
@@ -73,11 +75,11 @@ impl Acceptor {
         for _ in 0..most {
             self.hand_over(cx)?;
             let lease = self.limits.admit().map_err(Error::other)?;
-            match accept(&self.socket) {
+            match accept(&self.listening.socket) {
                 Ok((socket, peer)) => {
- let peer = Address::of(&peer);
- self.stranded = self.recipe.filter.admit(&socket, &peer, lease).map(|lease| (socket, peer, lease));
-}
+                    let peer = Address::of(&peer);
+                    self.stranded = self.recipe.filter.admit(&socket, &peer, lease).map(|lease| (socket, peer, lease));
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(true),
                 Err(error) if concerns_one_connection(&error) => {}
                 Err(error) => return Err(error.into()),
@@ -128,7 +130,7 @@ impl Source for Acceptor {
                 // Closing would reset these, though their clients believe that they are connected.
                 let _ = self.accept(cx, LAST_ACCEPTS);
             }
-            cx.deregister(self.socket.as_fd());
+            cx.deregister(self.listening.socket.as_fd());
             return Flow::Done;
         }
         self.registration.note(signals);
@@ -142,7 +144,7 @@ impl Source for Acceptor {
             }
         }
         let interest = if self.retry.is_none() { Readiness::READABLE } else { Readiness::empty() };
-        if let Err(error) = self.registration.update(cx, self.socket.as_fd(), self.id, interest) {
+        if let Err(error) = self.registration.update(cx, self.listening.socket.as_fd(), self.id, interest) {
             self.back_off(cx, &error.into());
         }
         flow
@@ -151,8 +153,8 @@ impl Source for Acceptor {
 
 impl Recipe {
     fn open(&self, cx: &mut LoopContext, socket: Socket, peer: Address, lease: Lease) -> io::Result<()> {
-        if !INHERITS_OPTIONS {
-            self.socket_options.apply(&socket)?;
+        if !self.inherits_options {
+            self.socket_options.apply(&socket, self.local.inet().is_some())?;
         }
         self.socket_options.call_hook(&socket)?;
         let local = match self.local.inet().is_some_and(|local| local.ip().is_unspecified()) {

@@ -19,6 +19,10 @@ impl BaseLayers {
         self.0.push(Arc::new(move || Box::new(factory())));
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(super) fn put_under<H>(&self, pipeline: Pipeline<H>) -> Pipeline<H> {
         self.0.iter().rev().fold(pipeline, |pipeline, factory| pipeline.over_boxed(factory()))
     }

@@ -107,7 +107,7 @@ impl ClientBootstrap {
         Self { on_retry: Some(Arc::new(report)), ..self }
     }
 
-    /// Connects to `address`, such as `example.org:7000`, on the loop that `group` chooses.
+    /// Connects to `address`, such as `example.org:7000` or `unix:PATH`, on the loop that `group` chooses.
     ///
     /// A name is looked up off the loop. Its addresses are tried in order, each 250 ms after the last or
     /// as soon as that fails. The promise completes when the handler becomes active.

@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
+use socket2::{SockAddr, Socket, Type};
 
 use super::ClientBootstrap;
 use crate::channel::{Channel, Lease};
@@ -29,7 +29,7 @@ pub(super) struct Connector {
     settings: ClientBootstrap,
     address: String,
     /// `None` until the lookup has answered.
-    untried: Option<VecDeque<SocketAddr>>,
+    untried: Option<VecDeque<SockAddr>>,
     racing: Vec<Socket>,
     last_error: Option<io::Error>,
     next_start: Time,
@@ -63,7 +63,12 @@ impl Connector {
             }
         });
         cx.add_source(|cx, id| {
-            let untried = address.parse().ok().map(|address| VecDeque::from([address]));
+            let known = match address.strip_prefix("unix:") {
+                Some(path) => Some(SockAddr::unix(path)),
+                None => address.parse::<SocketAddr>().ok().map(|address| Ok(address.into())),
+            };
+            let untried = known.as_ref().map(|known| known.iter().cloned().collect());
+            let last_error = known.and_then(Result::err);
             if untried.is_none() {
                 let event_loop = cx.event_loop().clone();
                 let name = address.clone();
@@ -76,13 +81,13 @@ impl Connector {
             }
             let (now, racing, timer, finish) = (cx.clock.read(), Vec::new(), TimerId::NONE, Some(finish));
             let deadline = now + settings.timeout;
-            Self { id, settings, address, untried, racing, last_error: None, next_start: now, deadline, timer, finish }
+            Self { id, settings, address, untried, racing, last_error, next_start: now, deadline, timer, finish }
         });
     }
 
     fn looked_up(&mut self, found: Result<Vec<SocketAddr>>) {
         let keep = |error| self.last_error = Some(io::Error::other(error));
-        self.untried = Some(found.map_err(keep).unwrap_or_default().into());
+        self.untried = Some(found.map_err(keep).into_iter().flatten().map(SockAddr::from).collect());
     }
 
     /// `None` while the race is on.
@@ -121,12 +126,12 @@ impl Connector {
         (now >= self.deadline).then(|| Err(ErrorKind::TimedOut.into()))
     }
 
-    fn dial(&self, cx: &mut LoopContext, address: SocketAddr) -> io::Result<Socket> {
-        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    fn dial(&self, cx: &mut LoopContext, address: SockAddr) -> io::Result<Socket> {
+        let socket = Socket::new(address.domain(), Type::STREAM, None)?;
         socket.set_nonblocking(true)?;
-        self.settings.socket_options.apply(&socket)?;
+        self.settings.socket_options.apply(&socket, !address.is_unix())?;
         self.settings.socket_options.call_hook(&socket)?;
-        match socket.connect(&address.into()) {
+        match socket.connect(&address) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
             _ => cx.register(socket.as_fd(), self.id, Readiness::WRITABLE).map(|()| socket),
         }
@@ -138,7 +143,7 @@ fn ends_of(socket: &Socket) -> io::Result<Option<Ends>> {
     let Ok(peer) = socket.peer_addr() else { return socket.take_error()?.map_or(Ok(None), Err) };
     let (local, peer) = (Address::of(&socket.local_addr()?), Address::of(&peer));
     // Dialling a free port of this machine can pick that same port to dial from, and meet itself.
-    if local == peer {
+    if local == peer && local.inet().is_some() {
         return Err(ErrorKind::ConnectionRefused.into());
     }
     Ok(Some(Ends { local: Arc::new(local), peer }))
@@ -194,7 +199,7 @@ mod tests {
                 id,
                 settings: ClientBootstrap::new(),
                 address: "a name".to_owned(),
-                untried: Some(addresses.into()),
+                untried: Some(addresses.into_iter().map(SockAddr::from).collect()),
                 racing: Vec::new(),
                 last_error: None,
                 next_start: Time::default(),

@@ -5,17 +5,21 @@
 
 mod accept_filter;
 mod acceptor;
+mod activation;
 mod base_layers;
 mod client_bootstrap;
 mod connector;
+mod listen;
 mod listener;
 mod reconnect;
 mod server;
 mod server_bootstrap;
 mod signal;
 mod socket_options;
+mod unix;
 
 pub use accept_filter::AcceptFilter;
+pub use activation::activated_sockets;
 pub use client_bootstrap::ClientBootstrap;
 pub use listener::{Listener, ListenerOptions};
 pub use reconnect::Reconnect;

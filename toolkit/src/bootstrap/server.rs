@@ -1,16 +1,13 @@
 //! A running server.
 
-use std::fmt::Display;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::acceptor::{Acceptor, Recipe};
-use super::{Listener, ServerBootstrap, ShutdownSignal};
+use super::{ClientBootstrap, Listener, ServerBootstrap, ShutdownSignal};
 use crate::channel::Limits;
-use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown, ShutdownReport};
-use crate::pipeline::Pipeline;
+use crate::event_loop::{EventLoopGroup, Shutdown, ShutdownReport};
 use crate::support::opaque_debug;
-use crate::{Address, Error, Metrics, Result};
+use crate::{Address, Metrics, Result};
 
 /// How long to wait for a boss loop to close its listener. Only a blocked one takes more than a moment.
 const CLOSE_LISTENER: Duration = Duration::from_secs(1);
@@ -32,42 +29,6 @@ pub struct Server {
 opaque_debug!(Server);
 
 impl Server {
-    /// Listens on `address`, such as `127.0.0.1:7000`, `[::1]:0` or `localhost:7000`.
-    ///
-    /// `factory` builds each connection's pipeline, on the loop that the channel will live on.
-    pub fn listen<H>(
-        &mut self,
-        address: impl Display,
-        factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static,
-    ) -> Result<Listener> {
-        let failed = |error| Error::io(format_args!("cannot listen on {address}"), error);
-        let settings = &self.settings;
-        let socket =
-            settings.listener_options.listen(&address.to_string(), &settings.socket_options).map_err(failed)?;
-        socket.set_nonblocking(true).map_err(failed)?;
-        let address = Address::of(&socket.local_addr().map_err(failed)?);
-        let layers = settings.layers.clone();
-        let recipe = Recipe {
-            factory: Box::new(move |cx| layers.put_under(factory(cx)).erase()),
-            filter: settings.accept_filter.clone(),
-            local: Arc::new(address.clone()),
-            socket_options: settings.socket_options.clone(),
-            channel_options: Arc::new(settings.channel_options),
-        };
-
-        // Not the chooser's pick, which would skew the spread of channels over a single group.
-        let bosses = self.bosses.loops();
-        let event_loop = bosses[self.listeners.len() % bosses.len()].clone();
-        let listener = Listener { address, event_loop, acceptor: Arc::new(OnceLock::new()) };
-        let (workers, limits, acceptor) = (self.workers.clone(), self.limits.clone(), listener.acceptor.clone());
-        listener.event_loop.execute(move |cx| {
-            let id = cx.add_source(|_, id| Acceptor::new(id, socket, recipe, workers, limits));
-            acceptor.get_or_init(|| id);
-        })?;
-        self.listeners.push(listener.clone());
-        Ok(listener)
-    }
-
     /// The listeners, in the order they were added.
     pub fn listeners(&self) -> &[Listener] {
         &self.listeners
@@ -81,6 +42,14 @@ impl Server {
     /// The group that the channels run on.
     pub fn workers(&self) -> &EventLoopGroup {
         &self.workers
+    }
+
+    /// A bootstrap for connections that the server's handlers dial. They get its socket and channel options
+    /// and count toward its connection cap and memory budget, though the cap refuses none of them.
+    pub fn client(&self) -> ClientBootstrap {
+        let (socket_options, channel_options) =
+            (self.settings.socket_options.clone(), self.settings.channel_options.into());
+        ClientBootstrap { socket_options, channel_options, limits: self.limits.clone(), ..ClientBootstrap::new() }
     }
 
     /// How many channels are open.

@@ -71,9 +71,11 @@ impl SocketOptions {
     }
 
     /// Sets all but the hook.
-    pub(super) fn apply(&self, socket: &Socket) -> io::Result<()> {
-        socket.set_tcp_nodelay(self.nodelay)?;
-        if let Some(after) = self.keepalive {
+    pub(super) fn apply(&self, socket: &Socket, is_tcp: bool) -> io::Result<()> {
+        if is_tcp {
+            socket.set_tcp_nodelay(self.nodelay)?;
+        }
+        if let Some(after) = self.keepalive.filter(|_| is_tcp) {
             let after = after.max(Duration::from_secs(1));
             socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(after).with_interval(KEEPALIVE_INTERVAL))?;
         }

@@ -20,9 +20,13 @@ use crate::{
 #[command(next_help_heading = "Server options", about = None, long_about = None)]
 #[non_exhaustive]
 pub struct ServerArgs {
-    /// Where to listen
-    #[arg(long, env = "EDDYLINE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = values::address)]
+    /// Where to listen, also unix:PATH; a socket passed by systemd takes its place
+    #[arg(long, env = "EDDYLINE_LISTEN", value_name = "HOST:PORT", default_value = "127.0.0.1:0", value_parser = values::listen_address)]
     pub listen: String,
+
+    /// Share the port with other processes, so that a new server can start before the old one stops
+    #[arg(long, env = "EDDYLINE_REUSE_PORT", value_parser = values::switch())]
+    reuse_port: bool,
 
     /// Event loops that serve connections (default: twice the cores)
     #[arg(long, env = "EDDYLINE_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=4096))]
@@ -108,6 +112,7 @@ impl ServerArgs {
             .layers
             .add_to(ServerBootstrap::new())?
             .groups(&bosses, &workers)
+            .listener_options(|options| options.reuse_port(self.reuse_port))
             .memory_budget(self.memory_budget)
             .channel_options(|options| options.inactivity_timeout(idle_timeout))
             .shutdown(Shutdown { quiet_period: self.quiet_period, timeout: self.shutdown_timeout });

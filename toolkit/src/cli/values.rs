@@ -36,10 +36,16 @@ pub(super) fn select_strategy(text: &str) -> Result<SelectStrategy, String> {
     }
 }
 
-/// An address of the form `HOST:PORT`. The name is looked up later.
+/// An address of the form `HOST:PORT` or `unix:PATH`. A name is looked up later.
 pub fn address(text: &str) -> Result<String, String> {
     match text.rsplit_once(':') {
+        _ if text.strip_prefix("unix:").is_some_and(|path| !path.is_empty()) => Ok(text.to_owned()),
         Some((host, port)) if !host.is_empty() && port.parse::<u16>().is_ok() => Ok(text.to_owned()),
-        _ => Err("expected HOST:PORT, such as 127.0.0.1:7000 or [::1]:7000".to_owned()),
+        _ => Err("expected HOST:PORT, such as 127.0.0.1:7000 or [::1]:7000, or unix:PATH".to_owned()),
     }
+}
+
+/// The same, but a socket that a service manager has passed takes its place.
+pub(super) fn listen_address(text: &str) -> Result<String, String> {
+    address(text).map(|address| if crate::activated_sockets() > 0 { "systemd:0".to_owned() } else { address })
 }

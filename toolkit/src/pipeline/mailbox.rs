@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::driver::Driver;
 use super::remote::Remote;
-use super::target::Locate;
+use super::target::Target;
 use super::{ChannelContext, Context, Flags, Handler, Out, PauseGuard, Protocol};
 use crate::event_loop::{Completer, Promise};
 use crate::support::lock;
@@ -29,7 +29,7 @@ pub(super) enum Letter<H: Handler> {
 
 pub(super) struct Mailbox<H: Handler> {
     pub(super) remote: Arc<Remote>,
-    locate: Locate<H>,
+    pub(super) target: Target<H>,
     inner: Mutex<Inner<H>>,
     /// These three change only under the lock, and are read without it.
     bytes: AtomicUsize,
@@ -83,10 +83,10 @@ impl<H: Handler> Mailbox<H> {
             waiters: Waiters::default(),
             throttled: Vec::new(),
         };
-        let (remote, locate) = (ctx.remote().clone(), ctx.locate);
+        let (remote, target) = (ctx.remote().clone(), ctx.target());
         let mailbox = Arc::new(Self {
             remote,
-            locate,
+            target,
             inner: Mutex::new(inner),
             bytes: 0.into(),
             due: false.into(),
@@ -114,6 +114,11 @@ impl<H: Handler> Mailbox<H> {
         let inner = lock(&self.inner);
         self.due.store(!inner.letters.is_empty(), Ordering::Release);
         self.corked.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) fn is_open_to_writes(&self) -> bool {
+        let inner = lock(&self.inner);
+        inner.refusal.is_none() && !inner.refuses_writes
     }
 
     pub(super) fn refusal(&self) -> Option<Refusal> {
@@ -232,7 +237,7 @@ impl<H: Handler> AnyMailbox for Arc<Mailbox<H>> {
     }
 
     fn deliver(&self, driver: &mut dyn Driver, channel: &mut ChannelContext<'_>) -> Result {
-        self.locate.run(driver, channel, |handler, ctx| {
+        self.target.locate.run(driver, channel, |handler, ctx| {
             for letter in self.take() {
                 match letter {
                     Letter::Write(message) => ctx.write(message),

@@ -18,6 +18,7 @@ mod defer;
 mod driver;
 mod endpoint;
 mod file;
+mod forward;
 mod group;
 mod handle;
 mod handler;

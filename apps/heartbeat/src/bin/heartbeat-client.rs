@@ -12,7 +12,7 @@ use eddyline::{Shutdown, ShutdownSignal, cli};
 
 /// Answers a heartbeat server's pings, and reconnects when the connection is lost.
 #[derive(Parser)]
-#[command(version)]
+#[command(name = "heartbeat-client", version)]
 struct Args {
     /// The server
     #[arg(value_name = "HOST:PORT", env = "EDDYLINE_SERVER", default_value = "127.0.0.1:7009", value_parser = cli::address)]

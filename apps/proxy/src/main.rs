@@ -1,0 +1,49 @@
+//! A client bootstrap inside a server: each connection dials its own upstream on its own loop, and the two
+//! are linked so that neither reads faster than the other is read from.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use eddyline::cli::{self, ServerArgs};
+use eddyline::layer::TlsConnector;
+use eddyline::{Relay, Result};
+
+/// Relays each connection to an upstream server.
+#[derive(Parser)]
+#[command(version)]
+#[command(mut_arg("listen", |flag| flag.default_value("127.0.0.1:7013")))]
+#[command(mut_arg("idle_timeout", |flag| flag.default_value("10m")))]
+struct Args {
+    /// The server to relay to, also unix:PATH
+    #[arg(long, env = "EDDYLINE_UPSTREAM", value_name = "HOST:PORT", default_value = "127.0.0.1:7007", value_parser = cli::address)]
+    upstream: String,
+
+    /// Speak TLS to the upstream, and verify its certificate
+    #[arg(long, env = "EDDYLINE_UPSTREAM_TLS", value_parser = cli::switch())]
+    upstream_tls: bool,
+
+    /// Trust these authorities for the upstream instead of the system's; implies --upstream-tls
+    #[arg(long, env = "EDDYLINE_UPSTREAM_CA", value_name = "PEM")]
+    upstream_ca: Option<PathBuf>,
+
+    #[command(flatten)]
+    common: ServerArgs,
+}
+
+fn main() -> ExitCode {
+    cli::main(|Args { upstream, upstream_tls, upstream_ca, common }| {
+        let mut server = common.bootstrap()?.start()?;
+        let mut client = server.client();
+        if upstream_tls || upstream_ca.is_some() {
+            let (tls, name) = (connector(upstream_ca)?, upstream.clone());
+            client = client.layer(move || tls.layer(&name));
+        }
+        server.listen(&common.listen, move |_| Relay::dial(&client, &upstream))?;
+        common.run(server, "nc {host} {port}")
+    })
+}
+
+fn connector(authorities: Option<PathBuf>) -> Result<TlsConnector> {
+    authorities.into_iter().fold(TlsConnector::builder(), |builder, file| builder.trust(file)).build()
+}

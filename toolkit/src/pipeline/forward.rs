@@ -1,0 +1,29 @@
+//! Writing from one channel to another.
+
+use super::mailbox::AnyMailbox;
+use super::{Binary, ChannelHandle, Context, Endpoint, Handler};
+use crate::Result;
+use crate::event_loop::Work;
+
+impl<H: Handler> Context<'_, H> {
+    /// Like [`ChannelHandle::write`], for borrowed bytes. If `other` is on this loop and keeping up, they are
+    /// copied straight into its output. Pair it with [`throttle_by`](Self::throttle_by).
+    pub fn write_to<O: Handler<Protocol = Binary>>(&mut self, other: &ChannelHandle<O>, bytes: &[u8]) -> Result {
+        let mut written = false;
+        if other.event_loop() == self.cx.event_loop() && other.0.bytes() == 0 {
+            let target = other.0.target;
+            Endpoint::visit(self.cx, target.source, |endpoint, cx| {
+                let state = &endpoint.state;
+                written = state.takes_writes() && !state.is_congested() && other.0.is_open_to_writes();
+                if written {
+                    endpoint.borrow_buffers(cx);
+                    target.call_on(endpoint, cx, Work::Encode, |_, ctx| {
+                        ctx.write(bytes);
+                        Ok(())
+                    });
+                }
+            });
+        }
+        if written { Ok(()) } else { Ok(other.write(bytes.to_vec())?) }
+    }
+}
