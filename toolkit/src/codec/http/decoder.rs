@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::body::{Body, Piece, with_trailers};
 use super::head::{self, FieldSpace, MAX_FIELDS, Terms};
-use super::{BodyPart, Fault, Http, Part, Request};
+use super::{BodyPart, Fault, Http, Part, Request, bad};
 use crate::CodecState;
 
 #[derive(Clone, Copy)]
@@ -43,11 +43,15 @@ impl Decoder {
         self.body.is_some()
     }
 
-    /// `Some` in the middle of a request.
     #[inline]
-    pub(super) fn expectation(&self) -> Option<CodecState> {
-        let expecting = CodecState::Expecting { within: self.limits.patience, milestone: self.milestone };
-        (self.scanned > 0 || self.body.is_some()).then_some(expecting)
+    pub(super) fn is_mid_request(&self) -> bool {
+        self.scanned > 0 || self.is_in_body()
+    }
+
+    /// Gives the peer until the read timeout to reach the next milestone.
+    #[inline]
+    pub(super) fn deadline(&self) -> CodecState {
+        CodecState::Expecting { within: self.limits.patience, milestone: self.milestone }
     }
 
     /// httparse starts from the first byte every time. So an unfinished head is parsed again only when its
@@ -72,6 +76,9 @@ impl<B> Http<B> {
         input: &'b [u8],
         space: &'f mut FieldSpace<'b>,
     ) -> Result<Option<(Request<'f>, Terms)>, Fault> {
+        if self.encoder.has_switched() {
+            return Err(bad("no pipeline took over after the switch of protocols"));
+        }
         let decoder = &mut self.decoder;
         if !decoder.is_worth_parsing(input) {
             return Ok(None);
@@ -207,5 +214,26 @@ impl Bodies for Streamed {
             emit(codec, Part::Body(BodyPart { data: &input[..data], is_last, trailers: fields }));
             data + trailers
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Codec;
+
+    #[test]
+    fn a_head_sent_byte_by_byte_is_parsed_a_linear_amount() {
+        for field in [format!("A: {}\r\n", "a".repeat(60_000)), format!("A: {}\n", "a".repeat(400)).repeat(120)] {
+            let mut head = format!("GET / HTTP/1.1\r\nHost: h\r\n{field}\r\n").into_bytes();
+            let (mut codec, mut total, whole) = (Http::new(), 0, head.len());
+            for len in 1..whole {
+                assert_eq!(codec.decode(&mut head[..len], |_, _| ()).unwrap(), 0);
+                assert_eq!(codec.decoder.scanned, len, "the search goes on from here");
+                total += if codec.decoder.parsed == len { len } else { 0 };
+            }
+            assert_eq!(codec.decode(&mut head, |_, _| ()).unwrap(), whole);
+            assert_eq!(total, 65_535, "it is parsed at each power of two");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Writing responses, and deciding what becomes of the connection.
 
 use std::cell::Cell;
+use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::decoder::Decoder;
@@ -53,12 +54,19 @@ impl Encoder {
         self.last = !terms.keep_alive;
     }
 
-    /// `expectation` is the decoder's, if it is in the middle of a request.
     #[inline]
-    pub(super) fn poll(&mut self, expectation: Option<CodecState>, out: &mut Output) -> CodecState {
+    pub(super) fn has_switched(&self) -> bool {
+        self.phase == Phase::Switched
+    }
+
+    #[inline]
+    pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
         self.send_continue(out);
+        let expectation = decoder.is_mid_request().then(|| decoder.deadline());
         match (self.phase, expectation) {
-            (Phase::Switched, _) => CodecState::Waiting,
+            // Not `Waiting`, which stops every clock and hides the peer's FIN: a handler that says 200 to
+            // everything, CONNECT included, would leak the channel.
+            (Phase::Switched, _) => decoder.deadline(),
             (Phase::Answered, _) if self.last && (self.cut_short || expectation.is_none()) => CodecState::Finished,
             (_, Some(expectation)) => expectation,
             (Phase::Answered, None) => CodecState::Ready,
@@ -124,7 +132,7 @@ impl Encoder {
         let Response { status, ref fields, body } = response;
         let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.tunnel && status.is_success();
         if status.is_informational() && self.old_client {
-            return Ok(());
+            return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(()) };
         }
         // A success means that the body is wanted. After anything else the client may or may not send it,
         // so there is no telling where its next request would start.
@@ -184,17 +192,20 @@ impl Encoder {
 
     /// Answers the request that the close would leave unanswered, unless its response has begun.
     pub(super) fn encode_last(&mut self, reason: &CloseReason, decoder: &Decoder, out: &mut Output) {
-        let mid_request = decoder.expectation().is_some();
+        let mid_request = decoder.is_mid_request();
         let (status, cause) = match (self.refusal, reason) {
             (Some(refusal), _) => refusal,
             (_, CloseReason::Error(Error::FrameTimedOut) | CloseReason::Idle) if mid_request => {
                 (StatusCode::REQUEST_TIMEOUT, "the request did not arrive in time")
             }
-            (_, CloseReason::Error(Error::FrameTooLong { .. })) => {
-                (StatusCode::PAYLOAD_TOO_LARGE, "the chunks are too small")
+            (_, CloseReason::Error(Error::FrameTooLong { .. })) if mid_request || self.phase == Phase::Owed => {
+                (StatusCode::PAYLOAD_TOO_LARGE, "the request is too long")
             }
-            (_, CloseReason::Error(Error::Truncated)) if mid_request => {
+            (_, CloseReason::Error(Error::Truncated) | CloseReason::PeerClosed) if mid_request => {
                 (StatusCode::BAD_REQUEST, "the request is incomplete")
+            }
+            (_, CloseReason::Error(Error::Malformed(_))) if self.phase == Phase::Owed => {
+                (StatusCode::BAD_REQUEST, "the request is malformed")
             }
             (_, CloseReason::Error(_)) if self.phase == Phase::Owed => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "the handler failed")
@@ -240,9 +251,8 @@ fn put_date(out: &mut Output) {
     }
     let (now, (cached, mut line)) = (unix_seconds(), CACHED.get());
     if now != cached {
-        line.copy_from_slice(
-            format!("Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now))).as_bytes(),
-        );
+        // It cannot fail: every date has the same length.
+        let _ = write!(&mut line[..], "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now)));
         CACHED.set((now, line));
     }
     out.put_slice(&line);

@@ -69,7 +69,7 @@ pub(super) fn parse<'f, 'b: 'f>(
     let host = fields.host.or(old.then_some(b"")).ok_or(bad("there is no Host"))?;
     let method = Method::from_bytes(method.as_bytes()).map_err(|_| bad("the method is malformed"))?;
     let (mut host, mut path_and_query) = (checked_host(host)?, target);
-    if !target.starts_with('/') {
+    if !target.starts_with('/') || method == Method::CONNECT {
         (host, path_and_query) = split_unusual_target(&method, target, host)?;
     }
     if fields.expects == Some(false) && !old {
@@ -154,9 +154,10 @@ fn checked_host(host: &[u8]) -> Result<&str, Fault> {
 #[cold]
 fn split_unusual_target<'a>(method: &Method, target: &'a str, host: &'a str) -> Result<(&'a str, &'a str), Fault> {
     let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+    let has_port = target.rsplit_once(':').is_some_and(|(name, port)| !name.is_empty() && port.parse::<u16>().is_ok());
     let (host, path) = match target.split_once("://") {
         _ if method == Method::OPTIONS && target == "*" => return Ok((host, target)),
-        _ if method == Method::CONNECT => (target, target),
+        _ if method == Method::CONNECT => (if has_port { target } else { "" }, target),
         Some((scheme, rest)) if is_http(scheme) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
         _ => ("", ""),
     };

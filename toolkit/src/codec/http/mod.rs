@@ -5,7 +5,10 @@
 //! - The codec does the framing: `Content-Length`, chunking, `Connection`, `Date`, `100 Continue`, and
 //!   leaving out the body for HEAD, 204 and 304.
 //! - A request that is malformed, ambiguous, too large or too slow is answered with its status, after
-//!   the earlier responses, and the channel closes. So is an unhandled error, with 500.
+//!   the earlier responses, and the channel closes. So is an unhandled error: with 400 if it is
+//!   [`Error::Malformed`], and otherwise with 500.
+//! - After 101, or a success for CONNECT, [upgrade](crate::Context::upgrade) in the same callback or from work
+//!   deferred there. Otherwise the channel closes at the peer's next byte or the read timeout.
 //!
 //! ```
 //! use eddyline::codec::http::{Http, Request, Response, StatusCode};
@@ -151,7 +154,7 @@ impl<B: Bodies> Codec for Http<B> {
 
     #[inline]
     fn poll(&mut self, out: &mut Output) -> CodecState {
-        self.encoder.poll(self.decoder.expectation(), out)
+        self.encoder.poll(&self.decoder, out)
     }
 
     fn draining(&mut self) {

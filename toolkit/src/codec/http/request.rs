@@ -120,7 +120,11 @@ impl<'a> Headers<'a> {
 
     /// Whether the comma-separated values of `name` include `token`, in any letter case.
     pub fn has_token(self, name: &str, token: &str) -> bool {
-        self.get_all(name).flat_map(list).any(|item| item.eq_ignore_ascii_case(token.as_bytes()))
+        self.items(name).any(|item| item.eq_ignore_ascii_case(token.as_bytes()))
+    }
+
+    pub(crate) fn items(self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        self.get_all(name).flat_map(list)
     }
 }
 
