@@ -12,6 +12,10 @@ const POLICY_VIOLATION: u16 = 1008;
 const TOO_BIG: u16 = 1009;
 const INTERNAL_ERROR: u16 = 1011;
 
+fn is_sendable(code: u16) -> bool {
+    matches!(code, 1000..=1003 | 1007..=1014 | 3000..=4999)
+}
+
 /// The WebSocket codec, and its protocol. Reach it with [`Handshake::upgrade`](super::Handshake::upgrade).
 ///
 /// However the channel closes gracefully, the peer is sent a Close frame whose code says why.
@@ -61,8 +65,10 @@ impl WebSocket {
 
     /// Closes the channel with this code, and as much of `reason` as fits. Reach the codec with
     /// [`Context::codec_mut`](crate::Context::codec_mut).
+    ///
+    /// For a code that RFC 6455 keeps off the wire, such as 1005 or 1006, the Close frame is empty.
     pub fn close_with(&mut self, code: u16, reason: &str) {
-        self.close(Some(code), reason, Closer::Handler);
+        self.close(is_sendable(code).then_some(code), reason, Closer::Handler);
     }
 
     /// The code and the reason of the peer's Close frame, once it has sent one.
@@ -87,7 +93,7 @@ impl WebSocket {
     fn read_close(&mut self, payload: &[u8]) -> Result {
         let (code, reason) = match *payload {
             [] => (None, payload),
-            [high, low, ref reason @ ..] if matches!(u16::from_be_bytes([high, low]), 1000..=1003 | 1007..=1014 | 3000..=4999) => {
+            [high, low, ref reason @ ..] if is_sendable(u16::from_be_bytes([high, low])) => {
                 (Some(u16::from_be_bytes([high, low])), reason)
             }
             _ => return Err(self.fault(PROTOCOL_ERROR, "a close code is invalid")),

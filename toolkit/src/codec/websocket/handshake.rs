@@ -39,10 +39,10 @@ impl Handshake {
 
     /// The subprotocol that `request` would get.
     pub fn protocol_for(&self, request: &Request<'_>) -> Option<&str> {
-        self.protocols
-            .iter()
-            .map(String::as_str)
-            .find(|name| request.headers().has_token("sec-websocket-protocol", name))
+        // Letter case counts: a browser drops the connection unless it gets back a name that it sent.
+        let is_asked =
+            |name: &&str| request.headers().items("sec-websocket-protocol").any(|item| item == name.as_bytes());
+        self.protocols.iter().map(String::as_str).find(is_asked)
     }
 
     /// Answers `request`. If that is with 101, it [upgrades](Context::upgrade) the channel to the pipeline
