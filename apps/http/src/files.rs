@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use eddyline::codec::http::{Request, Response, StatusCode};
+use eddyline::codec::http::{Method, Request, Response, StatusCode};
 use eddyline::{Error, FileRegion};
 use httpdate::HttpDate;
 
@@ -25,22 +25,33 @@ pub(crate) struct FileRequest {
     /// The whole path as it was sent, and how much of it is the route.
     path: String,
     prefix_len: usize,
+    query: Option<String>,
     range: Option<String>,
     if_range: Option<String>,
+    if_match: Option<String>,
+    if_unmodified_since: Option<HttpDate>,
     if_none_match: Option<String>,
     if_modified_since: Option<HttpDate>,
 }
 
 impl FileRequest {
     pub(crate) fn new(request: &Request, prefix: &str) -> Self {
-        let header = |name| request.headers().text(name).map(str::to_owned);
+        // Several lines of one field mean the same as one list.
+        let header = |name| {
+            let lines: Vec<_> = request.headers().get_all(name).map(String::from_utf8_lossy).collect();
+            (!lines.is_empty()).then(|| lines.join(","))
+        };
+        let date = |name| header(name)?.parse().ok();
         Self {
             path: request.path().to_owned(),
             prefix_len: prefix.len(),
-            range: header("range"),
+            query: request.query().map(str::to_owned),
+            range: header("range").filter(|_| request.method() == Method::GET),
             if_range: header("if-range"),
+            if_match: header("if-match"),
+            if_unmodified_since: date("if-unmodified-since"),
             if_none_match: header("if-none-match"),
-            if_modified_since: request.headers().text("if-modified-since").and_then(|date| date.parse().ok()),
+            if_modified_since: date("if-modified-since"),
         }
     }
 
@@ -49,6 +60,14 @@ impl FileRequest {
         let decoded: Vec<u8> = percent_encoding::percent_decode_str(&self.path[self.prefix_len..]).collect();
         let names = decoded.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
         names.map(|name| (name[0] != b'.' && !name.contains(&0)).then(|| OsStr::from_bytes(name))).collect()
+    }
+
+    /// A download that resumes with one of these conditions must not get the rest of another file.
+    fn has_changed(&self, tag: &str, modified: HttpDate) -> bool {
+        match &self.if_match {
+            Some(tags) => !tags.split(',').map(str::trim).any(|other| other == "*" || other == tag),
+            None => self.if_unmodified_since.is_some_and(|since| modified > since),
+        }
     }
 
     fn is_cached(&self, tag: &str, modified: HttpDate) -> bool {
@@ -105,7 +124,9 @@ impl Files {
         let metadata = file.metadata()?;
         if metadata.is_dir() && !request.path.ends_with('/') {
             // So that the relative links in its index resolve inside it.
-            return Ok(Response::plain(StatusCode::MOVED_PERMANENTLY).header("Location", format!("{}/", request.path)));
+            let query = request.query.as_ref().map_or_else(String::new, |query| format!("?{query}"));
+            let place = format!("{}/{query}", request.path);
+            return Ok(Response::plain(StatusCode::MOVED_PERMANENTLY).header("Location", place));
         }
         if metadata.is_file() { serve(request, &path, file, &metadata) } else { Err(ErrorKind::NotFound.into()) }
     }
@@ -115,10 +136,13 @@ fn serve(request: &FileRequest, path: &Path, file: File, metadata: &Metadata) ->
     let (len, modified) = (metadata.len(), HttpDate::from(metadata.modified()?.min(SystemTime::now()).max(UNIX_EPOCH)));
     let (tag, date) = (format!("\"{:x}.{:x}-{len:x}\"", metadata.mtime(), metadata.mtime_nsec()), modified.to_string());
     let response = |status| Response::new(status).header("ETag", &tag).header("Last-Modified", &date);
+    if request.has_changed(&tag, modified) {
+        return Ok(Response::plain(StatusCode::PRECONDITION_FAILED));
+    }
     if request.is_cached(&tag, modified) {
         return Ok(response(StatusCode::NOT_MODIFIED));
     }
-    let (response, range) = match request.range(len, [&tag, &date]) {
+    let (response, range) = match request.range(len, [&tag, &date]).filter(|_| len > 0) {
         None => (response(StatusCode::OK), 0..len),
         Some(range) if range.is_empty() => {
             return Ok(

@@ -57,6 +57,10 @@ impl Router {
                     Response::ok().header("Content-Type", "application/json").body(r#"{"message":"Hello, World!"}"#),
                 );
             }
+            "/echo" if request.method() == Method::HEAD => {
+                ctx.write(opaque().stream(request.content_length()));
+                self.end(ctx);
+            }
             "/echo" if request.has_body() => self.ongoing = Some(Ongoing::EchoToBegin(request.content_length())),
             "/echo" => ctx.write(opaque()),
             "/slow" if reads => match number(request, "ms").filter(|&ms| ms <= LONGEST_SLOW_MS) {

@@ -55,3 +55,22 @@ fn go_away(ctx: &mut Context<Echo>, reason: &str) {
         codec.close_with(1001, reason);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use eddyline::testing::EmbeddedChannel;
+
+    use super::*;
+
+    #[test]
+    fn a_quiet_peer_stays_for_as_long_as_it_answers_pings() {
+        let (mut channel, ping, pong) = (EmbeddedChannel::new(pipeline()), b"\x89\0", b"\x8a\x80mask");
+        for _ in 0..3 {
+            channel.advance(PING_AFTER);
+            assert_eq!(channel.take_bytes(), ping);
+            channel.send(pong);
+        }
+        channel.advance(2 * PING_AFTER);
+        assert_eq!(channel.take_bytes(), [&ping[..], b"\x88\x06\x03\xe9idle"].concat());
+    }
+}
