@@ -8,8 +8,8 @@ use integration::{Setup, binary, run_to_end};
 use predicates::prelude::*;
 use rustix::process::Signal;
 
-const SERVERS: [&str; 6] =
-    ["echo-server", "line-server", "heartbeat-server", "offload-server", "chat-server", "kv-server"];
+pub(crate) const SERVERS: [&str; 7] =
+    ["echo-server", "line-server", "heartbeat-server", "offload-server", "chat-server", "kv-server", "http-server"];
 
 fn one_line_with(cause: &str) -> impl Predicate<str> {
     predicate::str::contains(cause).and(predicate::function(|text: &str| text.lines().count() == 1))

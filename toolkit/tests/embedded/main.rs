@@ -6,6 +6,7 @@ mod changes;
 mod closing;
 mod deferring;
 mod failures;
+mod files;
 mod groups;
 mod probe;
 mod stages;
