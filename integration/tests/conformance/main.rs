@@ -3,6 +3,8 @@
 mod browser;
 mod chat_redis;
 mod chromium;
+mod http;
 mod kv;
 mod programs;
 mod tls;
+mod websocket;
