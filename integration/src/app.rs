@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::fs;
 use std::ops::{Deref, DerefMut};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use eddyline::Address;
 use eddyline::testing::{PATIENCE, ServerProcess, wait_until};
 use escargot::format::Message;
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
@@ -68,7 +69,8 @@ impl Setup {
 impl App {
     /// Connects to it.
     pub fn connect(&self) -> Client {
-        self.setup.connect(&self.socket_addr().into())
+        self.setup
+            .connect(&self.unix_path().map_or_else(|| self.socket_addr().into(), |path| Address::Unix(path.into())))
     }
 
     /// Sends it a signal.
@@ -124,6 +126,10 @@ impl App {
         fs::read_dir(format!("/proc/{}/task", self.id())).unwrap().filter_map(value).collect()
     }
 
+    fn unix_path(&self) -> Option<&Path> {
+        self.address().strip_prefix("unix:").map(Path::new)
+    }
+
     fn pid(&self) -> Pid {
         Pid::from_raw(self.id().try_into().unwrap()).unwrap()
     }
@@ -150,6 +156,8 @@ impl DerefMut for App {
 
 impl Drop for App {
     fn drop(&mut self) {
+        // It is about to be killed, which would leave the file.
+        let _ = self.unix_path().map(fs::remove_file);
         if !std::thread::panicking() {
             wait_until("the descriptors are freed", || {
                 self.descriptors().is_none_or(|count| count <= self.descriptors)

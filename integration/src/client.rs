@@ -2,8 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::SocketAddr;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
+use eddyline::testing::PATIENCE;
 use socket2::Socket;
 
 use crate::stream::Stream;
@@ -16,6 +19,13 @@ impl Client {
     /// Connects over plain TCP.
     pub fn connect(address: SocketAddr) -> Self {
         Self(BufReader::new(eddyline::testing::connect(address).into()))
+    }
+
+    /// Connects to a Unix socket.
+    pub fn connect_unix(path: &Path) -> Self {
+        let stream = UnixStream::connect(path).unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).unwrap();
+        Self(BufReader::new(stream.into()))
     }
 
     /// Goes on over TLS, to a server with the [test certificate](crate::Pki::server). It does not wait for

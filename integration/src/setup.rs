@@ -6,20 +6,24 @@ use eddyline::testing::wait_until;
 use eddyline::{Address, ClientBootstrap, EventLoopGroup, EventLoopGroupBuilder, LoopContext, Pipeline};
 use eddyline::{Server, ServerBootstrap, Transport};
 
-use crate::Client;
+use crate::{Client, pki};
 
 /// One way to run a server.
 #[derive(Clone, Copy, Debug)]
 pub struct Setup {
     /// What its loops run on.
     pub transport: Transport,
+    /// Whether it speaks TLS.
+    pub tls: bool,
+    /// Whether it listens on a Unix socket.
+    pub unix: bool,
 }
 
 /// Defines tests that each run once in every [`Setup`].
 #[macro_export]
 macro_rules! in_every_setup {
     ($($tests:tt)*) => {
-        $crate::in_setups!([edge: PLAIN, level: LEVEL, thread_per_channel: THREADS] $($tests)*);
+        $crate::in_setups!([edge: PLAIN, level: LEVEL, thread_per_channel: THREADS, tls: TLS, unix: UNIX] $($tests)*);
     };
 }
 
@@ -50,13 +54,19 @@ macro_rules! in_setups {
 
 impl Setup {
     /// The defaults, which also serve for a test that does not depend on the setup.
-    pub const PLAIN: Self = Self { transport: Transport::Edge };
+    pub const PLAIN: Self = Self { transport: Transport::Edge, tls: false, unix: false };
 
     /// On the level-triggered transport.
-    pub const LEVEL: Self = Self { transport: Transport::Level };
+    pub const LEVEL: Self = Self { transport: Transport::Level, ..Self::PLAIN };
 
     /// With a thread per channel.
-    pub const THREADS: Self = Self { transport: Transport::ThreadPerChannel };
+    pub const THREADS: Self = Self { transport: Transport::ThreadPerChannel, ..Self::PLAIN };
+
+    /// Over TLS.
+    pub const TLS: Self = Self { tls: true, ..Self::PLAIN };
+
+    /// On a Unix socket.
+    pub const UNIX: Self = Self { unix: true, ..Self::PLAIN };
 
     /// How many descriptors the server opens for each channel.
     pub fn descriptors_per_channel(self) -> usize {
@@ -75,7 +85,8 @@ impl Setup {
 
     /// A bootstrap for clients of this setup's servers.
     pub fn client(self) -> ClientBootstrap {
-        ClientBootstrap::new()
+        let (client, tls) = (ClientBootstrap::new(), self.tls.then(|| pki().connector()));
+        tls.into_iter().fold(client, |client, tls| client.layer(move || tls.layer("localhost")))
     }
 
     /// Starts a server on one loop.
@@ -94,27 +105,45 @@ impl Setup {
             assert_eq!(cx.event_loop().is_dedicated(), self.transport == Transport::ThreadPerChannel);
             factory(cx)
         };
-        TestServer { server: Some(bootstrap.bind("127.0.0.1:0", checked).unwrap()), setup: self }
+        let tls = self.tls.then(|| pki().acceptor());
+        let bootstrap = tls.into_iter().fold(bootstrap, |bootstrap, tls| bootstrap.layer(move || tls.layer()));
+        let address = self.unix_address().unwrap_or_else(|| "127.0.0.1:0".to_owned());
+        TestServer { server: Some(bootstrap.bind(address, checked).unwrap()), setup: self }
     }
 
     /// The flags that put an example server in this setup.
     pub(crate) fn flags(self) -> Vec<String> {
-        vec![format!("--transport={}", self.transport)]
+        let mut flags = vec![format!("--transport={}", self.transport)];
+        flags.extend(self.tls.then(|| pki().flags().map(str::to_owned)).into_iter().flatten());
+        flags.extend(self.unix_address().map(|address| format!("--listen={address}")));
+        flags
+    }
+
+    fn unix_address(self) -> Option<String> {
+        let path = || std::env::temp_dir().join(format!("eddyline-{:016x}.sock", fastrand::u64(..)));
+        self.unix.then(|| format!("unix:{}", path().display()))
     }
 
     /// Whether a client can tell a reset from a clean end.
     pub fn has_resets(self) -> bool {
-        true
+        !self.unix
     }
 
     /// Whether anything listens at `address`.
     pub fn is_listening(self, address: &Address) -> bool {
-        std::net::TcpStream::connect(address.inet().unwrap()).is_ok()
+        match address {
+            Address::Unix(path) => path.exists(),
+            _ => std::net::TcpStream::connect(address.to_string()).is_ok(),
+        }
     }
 
     /// Connects to a server of this setup.
     pub fn connect(self, address: &Address) -> Client {
-        Client::connect(address.inet().unwrap())
+        let client = match address {
+            Address::Unix(path) => Client::connect_unix(path),
+            _ => Client::connect(address.inet().unwrap()),
+        };
+        if self.tls { client.with_tls() } else { client }
     }
 }
 

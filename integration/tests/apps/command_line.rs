@@ -8,8 +8,8 @@ use integration::{Setup, binary, run_to_end};
 use predicates::prelude::*;
 use rustix::process::Signal;
 
-pub(crate) const SERVERS: [&str; 7] =
-    ["echo-server", "line-server", "heartbeat-server", "offload-server", "chat-server", "kv-server", "http-server"];
+pub(crate) const SERVERS: [&str; 8] =
+    ["echo-server", "line-server", "heartbeat-server", "offload-server", "chat-server", "kv-server", "http-server", "proxy-server"];
 
 fn one_line_with(cause: &str) -> impl Predicate<str> {
     predicate::str::contains(cause).and(predicate::function(|text: &str| text.lines().count() == 1))
@@ -20,7 +20,8 @@ fn a_server_says_where_it_listens_and_how_to_try_it_and_exits_0_on_either_signal
     for (name, signal) in SERVERS.into_iter().zip([Signal::TERM, Signal::INT].into_iter().cycle()) {
         let mut app = Setup::PLAIN.app(name, &[]);
         assert!(app.wait_for_line("try it: ").contains(&app.socket_addr().port().to_string()));
-        drop(app.connect());
+        // The proxy has no upstream here, and would warn of that.
+        drop((name != "proxy-server").then(|| app.connect()));
         app.signal(signal);
         assert!(app.wait().success(), "{name}");
         assert_eq!(app.stderr().lines().count(), 1, "nothing is logged but the shutdown");

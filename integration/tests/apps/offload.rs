@@ -7,11 +7,16 @@ use rustix::process::Signal;
 
 in_every_setup! {
     fn sleepers_on_all_threads_but_one_delay_nobody_else(setup) {
-        let app = setup.app("offload-server", &["--pool-threads", "3", "--workers", "1"]);
+        let mut app = setup.app("offload-server", &["--pool-threads", "3", "--workers", "1"]);
         let mut sleepers = [(); 2].map(|()| app.connect());
         sleepers.iter_mut().for_each(|client| assert_eq!(client.ask("put a 1\nsleep 600000"), "ok"));
         (0..10).for_each(|_| assert_eq!(app.connect().ask("get a"), "1"));
         sleepers.into_iter().for_each(integration::Client::reset);
+        if !setup.has_resets() {
+            // To this server the sleepers have only finished sending, so their jobs go on.
+            app.signal(Signal::KILL);
+            app.wait();
+        }
     }
 
     fn sigterm_during_a_job_delivers_its_reply_and_those_behind_it(setup) {

@@ -5,6 +5,7 @@
 
 mod layer_args;
 mod server_args;
+mod try_it;
 mod values;
 
 use std::process::ExitCode;

@@ -1,7 +1,6 @@
 //! The flags of every server.
 
 use std::io::Write;
-use std::net::{IpAddr, Ipv4Addr};
 use std::num::NonZero;
 use std::time::Duration;
 
@@ -127,12 +126,8 @@ impl ServerArgs {
     pub fn run(&self, server: Server, try_it: &str) -> Result {
         let signal = ShutdownSignal::install()?;
         let metrics = self.metrics.as_ref().map(|address| server.metrics().serve(address)).transpose()?;
-        let try_it = self.layers.adapt(try_it);
         let address = server.local_addr();
-        let try_it = address.inet().map_or_else(String::new, |inet| {
-            let host = if inet.ip().is_unspecified() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { inet.ip() };
-            try_it.replace("{host}", &host.to_string()).replace("{port}", &inet.port().to_string())
-        });
+        let try_it = super::try_it::fill_in(&self.layers.adapt(try_it), address);
         // A server has no reason to stop because nobody reads its stdout.
         let _ = writeln!(std::io::stdout(), "listening on {address}\ntry it: {try_it}");
         let (transport, workers) = (server.workers().transport(), server.workers().loops().len());

@@ -32,6 +32,7 @@ pub enum Program {
 }
 
 const OUR_TIMERS: Program = Program::Timers("eddyline-timers");
+pub const OUR_LATENESS: Program = Program::Timers("eddyline-lateness");
 
 type Args = &'static [&'static str];
 
@@ -46,7 +47,7 @@ impl Contender {
     }
 
     pub fn is_ours(&self) -> bool {
-        matches!(self.program, Program::App { .. } | OUR_TIMERS)
+        matches!(self.program, Program::App { .. } | OUR_TIMERS | OUR_LATENESS)
     }
 }
 

@@ -20,6 +20,10 @@ pub enum Metric {
     ResidentFirst,
     ResidentLast,
     ResidentGrowth,
+    ShortLateP50,
+    ShortLateP99,
+    LongLateP50,
+    LongLateP99,
 }
 
 impl Metric {
@@ -40,6 +44,10 @@ impl Metric {
             Self::ResidentFirst => "resident MiB after the first round",
             Self::ResidentLast => "resident MiB after the last",
             Self::ResidentGrowth => "resident memory, last ÷ first",
+            Self::ShortLateP50 => "p50 µs late, 200 µs timer",
+            Self::ShortLateP99 => "p99 µs late, 200 µs timer",
+            Self::LongLateP50 => "p50 µs late, 5 ms timer",
+            Self::LongLateP99 => "p99 µs late, 5 ms timer",
         }
     }
 }

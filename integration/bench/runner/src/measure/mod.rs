@@ -1,6 +1,7 @@
 //! The ways in which a workload is measured.
 
 mod beats;
+mod lateness;
 mod memory;
 mod rounds;
 mod survey;
@@ -42,6 +43,8 @@ pub enum Method {
     Beats,
     /// Alternating rounds, compared by CPU time per timer, and the memory that they leave.
     Timers,
+    /// How late timers run.
+    Lateness,
 }
 
 impl Method {
@@ -56,6 +59,7 @@ impl Method {
             Self::Survey => &[Cpu, Throughput, P99, Syscalls, Resident],
             Self::Beats => &[AcrossBeats, BetweenBeats],
             Self::Timers => &[CpuPerTimer, ResidentFirst, ResidentLast, ResidentGrowth],
+            Self::Lateness => &[ShortLateP50, ShortLateP99, LongLateP50, LongLateP99],
         }
     }
 
@@ -87,6 +91,9 @@ impl Rig {
             Method::Syscalls => in_turn(syscalls::probe),
             Method::Survey => survey::measure(self, workload, contenders),
             Method::Beats => in_turn(beats::probe),
+            Method::Lateness => {
+                contenders.iter().map(|&contender| lateness::measure(self, workload, contender)).collect()
+            }
             Method::Timers => timers::alternate(self, workload, contenders),
         };
         Ok(Outcome { workload, rows: rows.with_context(|| format!("{} failed", workload.name))? })

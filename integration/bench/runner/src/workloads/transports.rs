@@ -1,14 +1,23 @@
 //! What each transport costs, beside the others.
 
 use super::Workload;
-use crate::contender::{BUSY_WAIT, Contender, eddyline};
+use crate::contender::{BUSY_WAIT, Contender, OUR_LATENESS, eddyline};
 use crate::load::Load;
 use crate::measure::Method;
 
 pub const WORKLOADS: &[Workload] = &[
     echo("transports-10", 10, &[EDGE, LEVEL, THREAD_PER_CHANNEL, EDGE_BUSY_WAIT]),
     echo("transports-1000", 1_000, &[EDGE, LEVEL, THREAD_PER_CHANNEL]),
-    echo("transports-10000", 10_000, &[EDGE, LEVEL, THREAD_PER_CHANNEL]),
+    // A thread per channel takes three descriptors a connection, and the benchmark asks for only 20,000.
+    echo("transports-6000", 6_000, &[EDGE, THREAD_PER_CHANNEL]),
+    echo("transports-10000", 10_000, &[EDGE, LEVEL]),
+    Workload {
+        name: "timer-lateness",
+        load: Load::Own("One-shot timers, one at a time, on an idle loop"),
+        method: Method::Lateness,
+        contenders: &[timed(EDGE), timed(LEVEL), timed(THREAD_PER_CHANNEL), timed(EDGE_BUSY_WAIT)],
+        targets: &[],
+    },
 ];
 
 const EDGE: Contender = echo_server("edge", &["--transport", "edge"]);
@@ -18,6 +27,11 @@ const EDGE_BUSY_WAIT: Contender = echo_server("edge-busy-wait", &["--transport",
 
 const fn echo_server(name: &'static str, args: &'static [&'static str]) -> Contender {
     Contender { name, ..eddyline("echo-server", args) }
+}
+
+/// The same transport under the program that times its timers.
+const fn timed(transport: Contender) -> Contender {
+    Contender { program: OUR_LATENESS, ..transport }
 }
 
 const fn echo(name: &'static str, connections: usize, contenders: &'static [Contender]) -> Workload {
