@@ -21,7 +21,10 @@ use crate::{
 /// let proxy = ServerBootstrap::new().bind("127.0.0.1:0", move |_| Relay::dial(&client, "127.0.0.1:5432"))?;
 /// # eddyline::Result::<()>::Ok(())
 /// ```
-pub struct Relay(Side);
+pub struct Relay {
+    side: Side,
+    dialled: bool,
+}
 
 opaque_debug!(Relay);
 
@@ -51,13 +54,13 @@ impl Relay {
         Self::pipeline(Side::Linked(waiting))
     }
 
-    fn pipeline(stage: Side) -> Pipeline<Self> {
-        Pipeline::codec(Raw).handler(Self(stage))
+    fn pipeline(side: Side) -> Pipeline<Self> {
+        Pipeline::codec(Raw).handler(Self { dialled: matches!(side, Side::Waiting { .. }), side })
     }
 
     fn link(&mut self, ctx: &mut Context<Self>, other: ChannelHandle<Self>) {
         ctx.throttle_by(&other);
-        self.0 = Side::Linked(other);
+        self.side = Side::Linked(other);
     }
 
     /// Links both sides.
@@ -79,7 +82,7 @@ impl Handler for Relay {
     type Protocol = Binary;
 
     fn active(&mut self, ctx: &mut Context<Self>) -> Result {
-        match std::mem::replace(&mut self.0, Side::Waiting { _paused: None }) {
+        match std::mem::replace(&mut self.side, Side::Waiting { _paused: None }) {
             Side::Dialling(dial) => {
                 let (client, address) = *dial;
                 let token = ctx.defer(|this: &mut Self, ctx, dialled: Result<Unclaimed>| {
@@ -88,7 +91,7 @@ impl Handler for Relay {
                 let dialled = client.connect_here(ctx.loop_context(), address, |_| Self::waiting());
                 dialled.then(|dialled| token.finish(dialled.map(|handle| Unclaimed(Some(handle)))));
             }
-            Side::Waiting { .. } => self.0 = Side::Waiting { _paused: Some(ctx.pause()) },
+            Side::Waiting { .. } => self.side = Side::Waiting { _paused: Some(ctx.pause()) },
             Side::Linked(other) => return self.introduce(ctx, other),
         }
         Ok(())
@@ -96,7 +99,7 @@ impl Handler for Relay {
 
     #[inline]
     fn read(&mut self, ctx: &mut Context<Self>, bytes: &[u8]) -> Result {
-        let Side::Linked(other) = &self.0 else { return Err(Error::misuse("a relay read before it was linked")) };
+        let Side::Linked(other) = &self.side else { return Err(Error::misuse("a relay read before it was linked")) };
         match ctx.write_to(other, bytes) {
             // The other side is ending, and will say how.
             Err(Error::Refused(Refusal::Closed)) => Ok(()),
@@ -105,9 +108,10 @@ impl Handler for Relay {
     }
 
     fn input_closed(&mut self, ctx: &mut Context<Self>) -> Result {
-        match &self.0 {
-            // A TLS stream that ended without close_notify may have been cut.
-            _ if ctx.is_input_truncated() => return Err(Error::Truncated),
+        match &self.side {
+            // An upstream's TLS stream that ends without close_notify may have been cut. Clients commonly end
+            // theirs that way, and still expect an answer.
+            _ if self.dialled && ctx.is_input_truncated() => return Err(Error::Truncated),
             Side::Linked(other) => other.shutdown_output(),
             _ => ctx.close(),
         }
@@ -115,11 +119,11 @@ impl Handler for Relay {
     }
 
     fn closed(&mut self, _: &mut Context<Self>, reason: &CloseReason) {
-        let Side::Linked(other) = std::mem::replace(&mut self.0, Side::Waiting { _paused: None }) else { return };
+        let Side::Linked(other) = std::mem::replace(&mut self.side, Side::Waiting { _paused: None }) else { return };
         if reason.is_graceful() && !matches!(reason, CloseReason::Error(_)) {
             other.close();
         } else {
-            other.flushed().then(move |_| other.abort());
+            other.close_with_reset();
         }
     }
 }

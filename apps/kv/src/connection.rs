@@ -8,11 +8,15 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use eddyline::{Context, Error, EventLoop, Handler, LoopContext, LoopLocal, Pipeline, Result};
+use eddyline::{Context, Error, EventLoop, Handler, LoopContext, LoopLocal, PauseGuard, Pipeline, Result};
 
 use crate::command::{Plan, plan};
 use crate::resp::{Reply, Resp, Words};
 use crate::shard::{Action, Common, Key, Shard};
+
+/// A few bytes of MGET can ask for kilobytes, so a longer one is served in parts as the client reads.
+const KEYS_AT_ONCE: usize = 16;
+const KEYS_PER_PART: usize = 1024;
 
 /// The shards, and the loops that they live on.
 #[derive(Clone)]
@@ -32,7 +36,13 @@ impl Keyspace {
     pub(crate) fn pipeline(&self, cx: &mut LoopContext) -> Pipeline<Connection> {
         let home = self.loops.iter().position(|event_loop| event_loop == cx.event_loop());
         let home = home.map(|index| (index, (*self.shards.get(cx)).clone()));
-        Pipeline::codec(Resp::default()).handler(Connection { keyspace: self.clone(), home, sum: 0, waiting: None })
+        Pipeline::codec(Resp::default()).handler(Connection {
+            keyspace: self.clone(),
+            home,
+            sum: 0,
+            waiting: None,
+            long_get: None,
+        })
     }
 
     /// The table uses the hash's lowest and highest bits, so this uses those in between.
@@ -48,6 +58,8 @@ pub(crate) struct Connection {
     sum: i64,
     /// From the first action for another loop until every reply is written.
     waiting: Option<Box<Waiting>>,
+    /// The keys that a long MGET has yet to get, and the guard that keeps later commands behind it.
+    long_get: Option<Box<(VecDeque<Vec<u8>>, PauseGuard)>>,
 }
 
 #[derive(Default)]
@@ -137,7 +149,16 @@ impl Connection {
             }
         }
         self.waiting = None;
-        Ok(())
+        self.read_complete(ctx)
+    }
+
+    fn continue_long_get(&mut self, ctx: &mut Context<Self>) -> Result {
+        let Some(mut long_get) = self.long_get.take() else { return Ok(()) };
+        for key in long_get.0.drain(..long_get.0.len().min(KEYS_PER_PART)) {
+            self.act(ctx, Action::Get, &key, b"", Role::Reply);
+        }
+        self.long_get = Some(long_get).filter(|long_get| !long_get.0.is_empty());
+        self.read_complete(ctx)
     }
 }
 
@@ -175,7 +196,11 @@ impl Handler for Connection {
             }
             Plan::GetEach => {
                 self.reply(ctx, Reply::Array(count));
-                arguments.for_each(|key| self.act(ctx, Action::Get, key, b"", Role::Reply));
+                if count > KEYS_AT_ONCE {
+                    self.long_get = Some(Box::new((arguments.map(<[u8]>::to_vec).collect(), ctx.pause())));
+                } else {
+                    arguments.for_each(|key| self.act(ctx, Action::Get, key, b"", Role::Reply));
+                }
             }
             Plan::CountAll => {
                 let (shards, no_key) = (self.keyspace.loops.len(), Key { bytes: b"", hash: 0 });
@@ -192,7 +217,12 @@ impl Handler for Connection {
 
     /// Sends each other loop its batch. Until all have answered, the channel reads nothing more.
     fn read_complete(&mut self, ctx: &mut Context<Self>) -> Result {
-        let Some(waiting) = &mut self.waiting else { return Ok(()) };
+        let Some(waiting) = &mut self.waiting else {
+            if self.long_get.is_some() {
+                ctx.when_writable(Self::continue_long_get);
+            }
+            return Ok(());
+        };
         waiting.answers.resize_with(waiting.batches.len(), VecDeque::new);
         for (index, batch) in waiting.batches.drain(..).enumerate().filter(|(_, batch)| !batch.actions.is_empty()) {
             waiting.unanswered_batches += 1;

@@ -75,3 +75,20 @@ fn the_body_of_an_http_request_does_not_run() {
     check(&mut channel, &[("POST / HTTP/1.1\r\n\r\nset a 1", "-ERR Protocol error: this is not an HTTP server")]);
     assert!(channel.is_output_closed());
 }
+
+#[test]
+fn a_long_mget_is_served_as_the_client_reads_and_keeps_its_place() {
+    for others in [None, Some(&EventLoopGroup::builder().threads(3).build().unwrap())] {
+        let (mut channel, value) = (connect(others, usize::MAX), "v".repeat(4000));
+        let keys = ["a", "b", "c", "d"];
+        keys.iter().for_each(|key| check(&mut channel, &[(&format!("set {key} {value}"), "+OK")]));
+        channel.set_window(1);
+        channel.send(format!("get e\r\nmget {}\r\nping\r\n", (keys.join(" ") + " ").repeat(2500)));
+        eddyline::testing::wait_until("it is held back", || channel.with_handler(|_, ctx| !ctx.is_writable()));
+        assert!(channel.with_handler(|_, ctx| ctx.pending_bytes()) < 5_000_000);
+
+        channel.set_window(1 << 20);
+        let expected = format!("$-1\r\n*10000\r\n{}+PONG\r\n", format!("$4000\r\n{value}\r\n").repeat(10_000));
+        assert!(channel.wait_for_bytes(expected.len()) == expected.as_bytes());
+    }
+}

@@ -33,7 +33,7 @@ struct Args {
 
 fn main() -> ExitCode {
     cli::main(|Args { upstream, upstream_tls, upstream_ca, common }| {
-        let mut server = common.bootstrap()?.start()?;
+        let mut server = common.bootstrap()?.dials_per_connection(1).start()?;
         let mut client = server.client();
         if upstream_tls || upstream_ca.is_some() {
             let (tls, name) = (connector(upstream_ca)?, upstream.clone());

@@ -8,8 +8,16 @@ use integration::{Setup, binary, run_to_end};
 use predicates::prelude::*;
 use rustix::process::Signal;
 
-pub(crate) const SERVERS: [&str; 8] =
-    ["echo-server", "line-server", "heartbeat-server", "offload-server", "chat-server", "kv-server", "http-server", "proxy-server"];
+pub(crate) const SERVERS: [&str; 8] = [
+    "echo-server",
+    "line-server",
+    "heartbeat-server",
+    "offload-server",
+    "chat-server",
+    "kv-server",
+    "http-server",
+    "proxy-server",
+];
 
 fn one_line_with(cause: &str) -> impl Predicate<str> {
     predicate::str::contains(cause).and(predicate::function(|text: &str| text.lines().count() == 1))

@@ -23,6 +23,16 @@ fn downloads(setup: Setup, bootstrap: eddyline::ServerBootstrap, len: usize, clo
     })
 }
 
+#[test]
+fn a_shutdown_does_not_wait_for_a_client_that_stopped_in_its_handshake() {
+    let limits = Shutdown { quiet_period: BRIEF, timeout: Duration::from_secs(8) };
+    let server = Setup::TLS.serve_on(Setup::TLS.bootstrap().shutdown(limits), |_| echo());
+    let mut half_a_hello = Setup::PLAIN.connect(server.local_addr());
+    half_a_hello.send([0x16, 3, 1, 2, 0, 1]);
+    wait_until("it is accepted", || server.connections() == 1);
+    assert!(server.into_inner().shutdown().is_clean());
+}
+
 in_every_setup! {
     fn paused_reads_resume_and_the_fin_waits_behind_the_data(setup) {
         let server = setup.serve(|_| echo());

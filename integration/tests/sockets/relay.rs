@@ -82,10 +82,15 @@ in_every_setup! {
         let mut far = accept(&upstream);
         client.send("hi");
         far.read_exact(&mut [0; 2]).unwrap();
-        far.write_all(b"last words\n").unwrap();
+        // More than the client's receive buffer takes, so that the rest waits in the proxy's send queue.
+        let last_words = noise(if setup.unix { 1000 } else { MIB });
+        let read = || server.metrics().snapshot().loops.iter().map(|one| one.bytes_read).sum::<u64>();
+        let before = read();
+        far.write_all(&last_words).unwrap();
+        wait_until("the proxy has it all", || read() >= before + last_words.len() as u64);
         socket2::SockRef::from(&far).set_linger(Some(Duration::ZERO)).unwrap();
         drop(far);
-        assert_eq!(client.line(), "last words");
+        assert!(client.receive(last_words.len()) == last_words);
         let end = client.read(&mut [0]).map_err(|error| error.kind());
         assert_eq!(end, if setup.has_resets() { Err(ErrorKind::ConnectionReset) } else { Ok(0) });
         wait_until_both_sides_have_closed(&server);

@@ -50,7 +50,10 @@ impl Connector {
         let options = settings.channel_options.clone();
         let layers = settings.layers.clone();
         let factory = move |cx: &mut LoopContext| layers.put_under(factory(cx));
+        let alive = Arc::new(());
+        let until_finished = alive.clone();
         let finish: Finish = Box::new(move |cx, outcome| {
+            drop(until_finished);
             let panicked = || Error::other("the pipeline factory panicked");
             match outcome
                 .and_then(|connected| Ok((connected, cx.contain(Work::Factory, factory).ok_or_else(panicked)?)))
@@ -71,8 +74,11 @@ impl Connector {
             let last_error = known.and_then(Result::err);
             if untried.is_none() {
                 let event_loop = cx.event_loop().clone();
-                let name = address.clone();
-                submit_shared(move || Ok(name.to_socket_addrs()?.collect())).then(move |found| {
+                // A lookup that is still queued when this attempt has ended is skipped.
+                let (name, wanted) = (address.clone(), Arc::downgrade(&alive));
+                let look_up =
+                    move || wanted.upgrade().map_or(Err(Error::Abandoned), |_| Ok(name.to_socket_addrs()?.collect()));
+                submit_shared(look_up).then(move |found| {
                     event_loop.post(move |cx| {
                         cx.wake(id, Signals::empty());
                         cx.reach(id, |this: &mut Self, _| this.looked_up(found));

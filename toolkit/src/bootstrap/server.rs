@@ -45,14 +45,14 @@ impl Server {
     }
 
     /// A bootstrap for connections that the server's handlers dial. They get its socket and channel options
-    /// and count toward its connection cap and memory budget, though the cap refuses none of them.
+    /// and share its memory budget.
     pub fn client(&self) -> ClientBootstrap {
         let (socket_options, channel_options) =
             (self.settings.socket_options.clone(), self.settings.channel_options.into());
         ClientBootstrap { socket_options, channel_options, limits: self.limits.clone(), ..ClientBootstrap::new() }
     }
 
-    /// How many channels are open.
+    /// How many accepted connections are open.
     pub fn connections(&self) -> usize {
         self.limits.connections()
     }

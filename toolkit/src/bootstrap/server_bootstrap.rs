@@ -38,6 +38,7 @@ use crate::{ExecutorGroup, Metrics, Result};
 pub struct ServerBootstrap {
     groups: Option<(EventLoopGroup, EventLoopGroup)>,
     max_connections: Option<usize>,
+    dials_per_connection: usize,
     memory_budget: Option<usize>,
     pub(super) listener_options: ListenerOptions,
     pub(super) socket_options: SocketOptions,
@@ -73,6 +74,11 @@ impl ServerBootstrap {
     /// backlog. The default is what fits in 15/16 of the process's descriptor limit.
     pub fn max_connections(self, count: usize) -> Self {
         Self { max_connections: Some(count), ..self }
+    }
+
+    /// How many connections each channel dials, as a proxy's does one. The default cap leaves descriptors for them.
+    pub fn dials_per_connection(self, count: u8) -> Self {
+        Self { dials_per_connection: count.into(), ..self }
     }
 
     /// The most bytes that all of the server's channels may keep in buffers. Past it the channel that
@@ -120,8 +126,9 @@ impl ServerBootstrap {
         };
         let max_connections = self.max_connections.unwrap_or_else(|| {
             let descriptors = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
-            descriptors
-                .map_or(usize::MAX, |limit: usize| (limit - limit / 16) / workers.transport().descriptors_per_channel())
+            descriptors.map_or(usize::MAX, |limit: usize| {
+                (limit - limit / 16) / (workers.transport().descriptors_per_channel() + self.dials_per_connection)
+            })
         });
         let limits = Limits::new(max_connections, self.memory_budget.unwrap_or(Limits::DEFAULT_BUDGET));
         Ok(Server { settings: self, bosses, workers, limits, listeners: Vec::new() })

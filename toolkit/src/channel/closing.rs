@@ -11,7 +11,7 @@ use crate::pipeline::{CloseReason, Flags};
 
 impl<S: Socket> Channel<S> {
     /// The connection failed. Messages that arrived before that are still read, since a peer that sends
-    /// and leaves without reading causes a reset.
+    /// and leaves without reading causes a reset. A channel that is holding back ends at once instead.
     #[cold]
     pub(super) fn broke(&mut self, error: io::Error) {
         // With everything sent and the close under way, a reset is only the peer leaving.
@@ -25,7 +25,7 @@ impl<S: Socket> Channel<S> {
     /// Whether all that is left is to wait for the peer's FIN.
     #[inline]
     pub(super) fn is_lingering(&self) -> bool {
-        self.status.contains(Status::FIN_SENT) && self.endpoint.state.has(Flags::SEALED)
+        self.status.contains(Status::OUTPUT_DONE) && self.endpoint.state.has(Flags::SEALED)
     }
 
     /// Sends FIN when it is due. Returns whether the channel has ended.
@@ -45,11 +45,15 @@ impl<S: Socket> Channel<S> {
         if !self.endpoint.is_output_finished() {
             return false;
         }
+        if sealed && self.endpoint.state.has(Flags::WANTS_RESET) && !self.status.contains(Status::FIN_QUEUED) {
+            self.status |= Status::OUTPUT_DONE;
+            return self.socket.send_queue_len() == 0;
+        }
         if sealed && self.status.contains(Status::FIN_RECEIVED) {
             return true;
         }
-        if !self.status.contains(Status::FIN_SENT) {
-            self.status |= Status::FIN_SENT;
+        if !self.status.contains(Status::OUTPUT_DONE) {
+            self.status |= Status::OUTPUT_DONE | Status::FIN_QUEUED;
             if let Err(error) = self.socket.shutdown_output() {
                 self.broke(error);
                 return sealed;
@@ -60,7 +64,8 @@ impl<S: Socket> Channel<S> {
 
     pub(super) fn finish(&mut self, cx: &mut LoopContext) {
         let state = &self.endpoint.state;
-        let reset = state.has(Flags::ABORTED) || state.pending() > 0 || state.in_flight() > 0;
+        let cut_short = state.has(Flags::WANTS_RESET) && !self.status.contains(Status::FIN_QUEUED);
+        let reset = cut_short || state.has(Flags::ABORTED) || state.pending() > 0 || state.in_flight() > 0;
         self.timeouts.cancel(cx);
         let reason = self.endpoint.finish(cx);
         cx.event_loop().counters().closed[reason.index()].add(1);

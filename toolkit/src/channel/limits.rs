@@ -45,15 +45,14 @@ impl Limits {
         }
         let one_more = |count| (count < self.max_connections).then_some(count + 1);
         match self.connections.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more) {
-            Ok(_) => Ok(Lease { limits: self.clone(), event_loop: None, units: 0, place: None }),
+            Ok(_) => Ok(Lease { counted: true, limits: self.clone(), event_loop: None, units: 0, place: None }),
             Err(_) => Err("the connection limit is reached"),
         }
     }
 
-    /// Takes a place whatever the cap.
+    /// For a connection that the cap does not count.
     pub(crate) fn lease(self: &Arc<Self>) -> Lease {
-        self.connections.fetch_add(1, Ordering::Relaxed);
-        Lease { limits: self.clone(), event_loop: None, units: 0, place: None }
+        Lease { counted: false, limits: self.clone(), event_loop: None, units: 0, place: None }
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -70,6 +69,7 @@ pub(crate) struct Lease {
     limits: Arc<Limits>,
     event_loop: Option<EventLoop>,
     units: u32,
+    counted: bool,
     /// Under the cap on its peer's connections, if there is one.
     pub(crate) place: Option<Box<Place>>,
 }
@@ -149,6 +149,6 @@ impl Drop for Lease {
         if let Some(event_loop) = &self.event_loop {
             event_loop.remove_connection();
         }
-        self.limits.connections.fetch_sub(1, Ordering::Relaxed);
+        self.limits.connections.fetch_sub(self.counted.into(), Ordering::Relaxed);
     }
 }

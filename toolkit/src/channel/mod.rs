@@ -40,7 +40,9 @@ bitflags::bitflags! {
         /// A short read does not prove that nothing is left: a FIN or an error may be behind it.
         const READ_TO_END = 1 << 2;
         const FIN_RECEIVED = 1 << 3;
-        const FIN_SENT = 1 << 4;
+        /// All the output has been written, and so has any FIN that is to follow it.
+        const OUTPUT_DONE = 1 << 4;
+        const FIN_QUEUED = 1 << 6;
         const BROKEN = 1 << 5;
     }
 }

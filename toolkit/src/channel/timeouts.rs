@@ -12,6 +12,9 @@ use crate::pipeline::{CloseReason, Flags, Idle};
 /// Once the peer has taken everything, a closing channel waits through this much silence for its FIN.
 const LINGER: Duration = Duration::from_secs(2);
 
+/// Nothing signals that the peer has taken everything, which a close with a reset waits for.
+const DELIVERY_POLL: Duration = Duration::from_millis(20);
+
 const UNSAMPLED: u32 = u32::MAX;
 
 pub(super) struct Timeouts {
@@ -94,6 +97,9 @@ impl<S: Socket> Channel<S> {
     #[inline]
     fn silence_deadline(&self, cx: &LoopContext) -> Time {
         match cx.draining() {
+            _ if self.is_lingering() && self.endpoint.state.has(Flags::WANTS_RESET) => {
+                self.timeouts.active + DELIVERY_POLL
+            }
             Some((_, quiet)) if self.is_lingering() => self.timeouts.active + quiet.min(LINGER),
             None if self.is_lingering() => self.timeouts.active + LINGER,
             Some((began, quiet)) if !self.endpoint.state.has(Flags::WANTS_CLOSE) => {
@@ -111,7 +117,7 @@ impl<S: Socket> Channel<S> {
         if state.take(Flags::IDLE_CHANGED) {
             timeouts.idle_from = [now; 3];
         }
-        let waiting = state.pending() > 0 || state.has(Flags::WANTS_CLOSE);
+        let waiting = state.pending() > 0 || state.has(Flags::WANTS_CLOSE) && state.in_flight() == 0;
         timeouts.waiting_from = if waiting { timeouts.waiting_from.min(now) } else { Time::NEVER };
 
         let others = self.stall_deadline().min(self.silence_deadline(cx)).min(self.endpoint.layers_deadline());
@@ -170,7 +176,7 @@ impl<S: Socket> Channel<S> {
             return false;
         }
         // Our FIN takes up one place in the queue.
-        let len = self.socket.send_queue_len().saturating_sub(self.status.contains(Status::FIN_SENT).into());
+        let len = self.socket.send_queue_len().saturating_sub(self.status.contains(Status::FIN_QUEUED).into());
         let before = std::mem::replace(&mut self.timeouts.send_queue, len);
         if len < before && (len > 0 || before != UNSAMPLED) {
             self.timeouts.stamp(Idle::Write, now);

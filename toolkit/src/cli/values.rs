@@ -47,5 +47,7 @@ pub fn address(text: &str) -> Result<String, String> {
 
 /// The same, but a socket that a service manager has passed takes its place.
 pub(super) fn listen_address(text: &str) -> Result<String, String> {
-    address(text).map(|address| if crate::activated_sockets() > 0 { "systemd:0".to_owned() } else { address })
+    address(text).map(|address| {
+        if crate::activated_sockets() > 0 && !text.starts_with("systemd:") { "systemd:0".to_owned() } else { address }
+    })
 }

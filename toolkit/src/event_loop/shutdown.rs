@@ -187,6 +187,8 @@ impl LoopContext {
         }
         self.terminate_sources();
         self.end_turn();
+        // Handles can outlive the loop, and should not keep its descriptor open.
+        self.event_loop.0.queue.set_waker(Box::new(|| Ok(())));
     }
 
     fn terminate_sources(&mut self) {

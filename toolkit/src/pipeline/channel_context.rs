@@ -101,6 +101,13 @@ impl ChannelContext<'_> {
         self.state.close(CloseReason::Local);
     }
 
+    /// Like [`close`](Self::close), but once the peer has all that was written it gets a reset instead of a
+    /// FIN. That tells it that the stream was cut short.
+    pub fn close_with_reset(&mut self) {
+        self.state.flags |= Flags::WANTS_RESET;
+        self.close();
+    }
+
     /// Carries on until nothing is owed, then closes: no deferred work is in flight, the mailbox is
     /// empty, and the handler has stopped filling the output in [`writable`](super::Handler::writable).
     pub fn close_when_done(&mut self) {

@@ -9,7 +9,7 @@ use super::state::Flags;
 use super::target::{Locate, Target};
 use super::{ChannelContext, Handler, Layer, Leftover, Out, Pipeline};
 use crate::Result;
-use crate::event_loop::{Repeat, TimerId};
+use crate::event_loop::{LoopContext, Repeat, TimerId};
 use crate::support::opaque_debug;
 
 /// A handler's channel, for the length of one callback. See [`ChannelContext`] for closing, pausing and
@@ -54,11 +54,16 @@ impl<H: Handler> Context<'_, H> {
     }
 
     /// Calls `then` once everything written so far has reached the kernel, unless the channel closes.
+    /// A close after the peer's FIN waits for it.
     pub fn when_flushed(&mut self, then: impl FnOnce(&mut H, &mut Context<H>) -> Result + 'static) {
         let target = self.target();
-        self.state.output.put_marker(Box::new(move |cx| {
-            cx.schedule(Duration::ZERO, move |cx| target.call(cx, then));
-        }));
+        let then = move |handler: &mut H, ctx: &mut Context<H>| {
+            ctx.state.extras().awaiting_flush -= 1;
+            then(handler, ctx)
+        };
+        self.state.extras().awaiting_flush += 1;
+        let marker = move |cx: &mut LoopContext| _ = cx.schedule(Duration::ZERO, move |cx| target.call(cx, then));
+        self.channel.state.put_marker(self.channel.cx, Box::new(marker));
     }
 
     /// Calls `task` once `delay` has passed. Closing or upgrading the channel cancels it.

@@ -111,7 +111,7 @@ impl Endpoint {
     /// Lets the codec tell the peer why the channel closes.
     pub(super) fn say_last_word(&mut self, cx: &mut LoopContext) {
         let Some(reason) = self.state.extras().reason.take() else { return };
-        if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE) {
+        if !self.state.has(Flags::OUTPUT_ENDED | Flags::INACTIVE | Flags::WANTS_RESET) {
             let (driver, state) = (&mut self.driver, &mut self.state);
             cx.contain(Work::Encode, |cx| driver.event(&mut ChannelContext { state, cx }, Event::Seal(&reason)));
         }
@@ -148,6 +148,7 @@ impl Endpoint {
             extras.in_flight.clear();
             extras.awaiting_room.clear();
             extras.parked.clear();
+            extras.awaiting_flush = 0;
             extras.upgrade = None;
         });
     }
@@ -230,7 +231,7 @@ impl Endpoint {
 
     /// Nothing can be sent any more, though input that has arrived may still be read.
     pub(crate) fn discard_output(&mut self) {
-        self.state.flags |= Flags::OUTPUT_ENDED;
+        self.state.flags |= Flags::OUTPUT_ENDED | Flags::OUTPUT_LOST;
         self.state.flags -= Flags::BACKPRESSURED;
         (self.state.output, self.state.replies) = (Output::default(), 0);
         self.state.extras().layers.discard_from(0);

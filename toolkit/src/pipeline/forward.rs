@@ -5,6 +5,10 @@ use super::{Binary, ChannelHandle, Context, Endpoint, Handler};
 use crate::Result;
 use crate::event_loop::Work;
 
+/// There is nothing to gain from batching this much, and holding it for every channel until the turn ends
+/// would take a buffer each.
+const FLUSH_AT_ONCE: usize = 8 * 1024;
+
 impl<H: Handler> Context<'_, H> {
     /// Like [`ChannelHandle::write`], for borrowed bytes. If `other` is on this loop and keeping up, they are
     /// copied straight into its output. Pair it with [`throttle_by`](Self::throttle_by).
@@ -16,13 +20,18 @@ impl<H: Handler> Context<'_, H> {
                 let state = &endpoint.state;
                 written = state.takes_writes() && !state.is_congested() && other.0.is_open_to_writes();
                 if written {
-                    endpoint.borrow_buffers(cx);
+                    if bytes.len() >= FLUSH_AT_ONCE {
+                        endpoint.borrow_buffers(cx);
+                    }
                     target.call_on(endpoint, cx, Work::Encode, |_, ctx| {
                         ctx.write(bytes);
                         Ok(())
                     });
                 }
             });
+        }
+        if written && bytes.len() >= FLUSH_AT_ONCE {
+            self.cx.run_source(other.0.target.source);
         }
         if written { Ok(()) } else { Ok(other.write(bytes.to_vec())?) }
     }

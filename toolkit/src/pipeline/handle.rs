@@ -115,9 +115,7 @@ impl<H: Handler> ChannelHandle<H> {
     pub fn flushed(&self) -> Promise<()> {
         let (completer, promise) = Promise::new();
         let queued = self.0.call_unbounded(Box::new(|_, ctx| {
-            if ctx.state.takes_writes() {
-                ctx.state.output.put_marker(Box::new(|_| completer.complete(Ok(()))));
-            }
+            ctx.channel.state.put_marker(ctx.channel.cx, Box::new(|_| completer.complete(Ok(()))));
             Ok(())
         }));
         queued.map_or_else(
@@ -129,6 +127,11 @@ impl<H: Handler> ChannelHandle<H> {
     /// [Closes](ChannelContext::close) the channel, behind what is already queued.
     pub fn close(&self) {
         self.0.end(true, Box::new(|_, ctx| ending(ctx, |channel| channel.close())));
+    }
+
+    /// [Closes the channel with a reset](ChannelContext::close_with_reset), behind what is already queued.
+    pub fn close_with_reset(&self) {
+        self.0.end(true, Box::new(|_, ctx| ending(ctx, |channel| channel.close_with_reset())));
     }
 
     /// [Ends the channel's output](ChannelContext::shutdown_output), behind what is already queued.

@@ -185,7 +185,11 @@ impl Running<'_> {
                 }
                 None if above.is_empty() => {
                     self.slots[index].finished = true;
-                    self.call(index, |layer, ctx| layer.output_closed(ctx)).map(|()| 0)?
+                    // A layer's last bytes would tell the peer that the stream is whole.
+                    if !self.channel.state.has(Flags::WANTS_RESET) {
+                        self.call(index, |layer, ctx| layer.output_closed(ctx))?;
+                    }
+                    0
                 }
                 None => 0,
             };
@@ -323,6 +327,7 @@ impl Endpoint {
                 (slot.finished, slot.failed, slot.wake_at) = (true, true, Time::NEVER);
             }
             self.state.output = Output::default();
+            self.state.flags |= Flags::OUTPUT_LOST;
             self.break_down(cx, Work::Layer, error);
         }
     }

@@ -13,9 +13,10 @@ use super::group::Membership;
 use super::layers::Layers;
 use super::mailbox::AnyMailbox;
 use super::observer::AnyObserver;
+use super::output::Marker;
 use super::remote::Remote;
 use super::{ChannelOptions, CloseReason, Deferred, Output, Pipeline};
-use crate::event_loop::{SourceId, TimerId};
+use crate::event_loop::{LoopContext, SourceId, TimerId};
 use crate::{Address, Error, Result};
 
 bitflags::bitflags! {
@@ -35,36 +36,42 @@ bitflags::bitflags! {
         /// The handler owes replies to messages that it has already been given.
         const GATHERING = 1 << 5;
         /// A layer knows that the input stops short of what the peer meant to send.
-        const INPUT_TRUNCATED = 1 << 30;
+        const INPUT_TRUNCATED = 1 << 6;
         /// A layer wants no more input for now.
-        const LAYER_HOLDS_INPUT = 1 << 31;
+        const LAYER_HOLDS_INPUT = 1 << 7;
 
         /// Output passed the high water mark and has yet to reach the low one.
-        const UNWRITABLE = 1 << 6;
+        const UNWRITABLE = 1 << 8;
         /// The same, counting replies only.
-        const BACKPRESSURED = 1 << 7;
+        const BACKPRESSURED = 1 << 9;
         /// A write failed. Later ones are dropped until the handler knows, so there is no silent gap.
-        const WRITE_FAILED = 1 << 8;
+        const WRITE_FAILED = 1 << 10;
         /// Nothing more will be written.
-        const OUTPUT_ENDED = 1 << 9;
+        const OUTPUT_ENDED = 1 << 11;
 
-        const WANTS_SHUTDOWN = 1 << 10;
-        const WANTS_CLOSE_WHEN_DONE = 1 << 11;
-        const WANTS_CLOSE = 1 << 12;
+        const WANTS_SHUTDOWN = 1 << 12;
+        const WANTS_CLOSE_WHEN_DONE = 1 << 13;
+        const WANTS_CLOSE = 1 << 14;
         /// The close has taken effect: the only callback left is `closed`.
-        const SEALED = 1 << 13;
-        const ABORTED = 1 << 14;
+        const SEALED = 1 << 15;
+        const ABORTED = 1 << 16;
 
-        const TELL_WRITABLE = 1 << 15;
-        const TELL_DRAINING = 1 << 16;
-        const IDLE_CHANGED = 1 << 17;
+        const TELL_WRITABLE = 1 << 17;
+        const TELL_DRAINING = 1 << 18;
+        const IDLE_CHANGED = 1 << 19;
         /// The handler is in `closed`, where nothing that it writes or defers counts.
-        const RETIRING = 1 << 18;
+        const RETIRING = 1 << 20;
 
         /// The codec's last `poll` said `Waiting`, or `Expecting`.
-        const CODEC_WAITS = 1 << 19;
-        const CODEC_EXPECTS = 1 << 20;
-        const READING_FILE = 1 << 21;
+        const CODEC_WAITS = 1 << 21;
+        const CODEC_EXPECTS = 1 << 22;
+        const READING_FILE = 1 << 23;
+        /// Some of what was written will never be sent.
+        const OUTPUT_LOST = 1 << 24;
+        /// What was on its way when the shutdown of the output was asked for has been written.
+        const SHUTDOWN_PREPARED = 1 << 25;
+        /// The close ends with a reset instead of a FIN.
+        const WANTS_RESET = 1 << 26;
     }
 }
 
@@ -96,6 +103,8 @@ pub(super) struct Extras {
     pub(super) in_flight: Slab<Continuation>,
     /// Stages' replies that wait behind the handler's, each with its stage's depth.
     pub(super) parked: Vec<(usize, Box<dyn Any>)>,
+    /// How many `when_flushed` callbacks have yet to run.
+    pub(super) awaiting_flush: usize,
     pub(super) timers: BTreeSet<TimerId>,
     /// The one of those that stands for the codec's deadline, and its milestone.
     pub(super) frame_timer: Option<(TimerId, u64)>,
@@ -104,7 +113,7 @@ pub(super) struct Extras {
     /// Deferred work that completes when the output has drained.
     pub(super) awaiting_room: Vec<Deferred<()>>,
     /// By the group's key.
-    pub(super) groups: BTreeMap<usize, Box<dyn Membership>>,
+    pub(super) groups: BTreeMap<usize, Rc<dyn Membership>>,
     pub(super) layers: Layers,
     pub(super) observer: Option<Box<dyn AnyObserver>>,
 }
@@ -160,6 +169,19 @@ impl ChannelState {
     #[inline]
     pub(super) fn takes_writes(&self) -> bool {
         !self.has(Flags::OUTPUT_ENDED | Flags::WRITE_FAILED | Flags::RETIRING)
+    }
+
+    /// Runs `marker` once all that has been written has reached the kernel, which may be now.
+    pub(super) fn put_marker(&mut self, cx: &mut LoopContext, marker: Marker) {
+        if self.has(Flags::OUTPUT_LOST | Flags::WRITE_FAILED | Flags::ABORTED) {
+            return;
+        }
+        // A layer that has finished draws no more from the output above it, so only one with bytes will do.
+        let layers = self.extras.iter_mut().flat_map(|extras| extras.layers.outputs());
+        match layers.chain([&mut self.output]).rfind(|output| !output.is_empty()) {
+            Some(output) => output.put_marker(marker),
+            None => marker(cx),
+        }
     }
 
     pub(crate) fn in_flight(&self) -> usize {
@@ -258,10 +280,15 @@ impl ChannelState {
             observer,
             groups,
             awaiting_room: _,
+            awaiting_flush,
             frame_timer: _,
         } = &**extras;
-        let unset =
-            reason.is_none() && upgrade.is_none() && remote.is_none() && mailbox.is_none() && observer.is_none();
+        let unset = *awaiting_flush == 0
+            && reason.is_none()
+            && upgrade.is_none()
+            && remote.is_none()
+            && mailbox.is_none()
+            && observer.is_none();
         if unset
             && failures.is_empty()
             && in_flight.is_empty()

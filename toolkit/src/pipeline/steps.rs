@@ -34,8 +34,13 @@ enum Step {
     Writable,
     Mail,
     InputClosed,
+    PrepareShutdown,
     EndOutput,
     Close,
+}
+
+fn has_mail(extras: &Extras) -> bool {
+    extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.is_due())
 }
 
 impl Endpoint {
@@ -70,6 +75,7 @@ impl Endpoint {
         let in_turn = |failure: &Failure| {
             matches!(failure.origin, Origin::Event | Origin::Write) || owes_nothing || state.options.max_in_flight > 1
         };
+        let done_writing = || !state.is_congested() && !extra(|extras| extras.awaiting_flush > 0);
         let both_ended = state.flags.contains(Flags::INPUT_CLOSED | Flags::OUTPUT_ENDED);
 
         Some(if state.has(Flags::SEALED | Flags::ABORTED) {
@@ -94,15 +100,13 @@ impl Endpoint {
             Step::Draining
         } else if state.has(Flags::TELL_WRITABLE) {
             Step::Writable
-        } else if !state.is_congested()
-            && extra(|extras| extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.is_due()))
-        {
+        } else if !state.is_congested() && extra(has_mail) {
             Step::Mail
         } else if state.has(Flags::INPUT_ENDED) && self.held.is_empty() && state.can_decode() {
             Step::InputClosed
         } else if owes_nothing && state.has(Flags::WANTS_SHUTDOWN) {
-            Step::EndOutput
-        } else if owes_nothing && (both_ended || state.has(Flags::WANTS_CLOSE_WHEN_DONE) && !state.is_congested()) {
+            if state.has(Flags::SHUTDOWN_PREPARED) { Step::EndOutput } else { Step::PrepareShutdown }
+        } else if owes_nothing && (both_ended || state.has(Flags::WANTS_CLOSE_WHEN_DONE) && done_writing()) {
             Step::Close
         } else {
             return None;
@@ -138,6 +142,10 @@ impl Endpoint {
                     self.state.flags -= Flags::TELL_WRITABLE;
                     let awaiting = self.state.extras.iter_mut().flat_map(|extras| extras.awaiting_room.drain(..));
                     awaiting.for_each(|token| token.complete(()));
+                    // A handler that streams would fill the output again before the mail ever had its turn.
+                    if self.state.extras.as_deref().is_some_and(has_mail) {
+                        self.deliver_mail(cx);
+                    }
                     self.tell(cx, Work::Writable, Event::Writable);
                 }
                 Step::Mail => self.deliver_mail(cx),
@@ -145,7 +153,11 @@ impl Endpoint {
                     self.state.flags |= Flags::INPUT_CLOSED;
                     self.tell(cx, Work::InputClosed, Event::InputClosed);
                 }
-                Step::EndOutput => self.end_output(cx),
+                Step::PrepareShutdown => self.prepare_shutdown(cx),
+                Step::EndOutput => {
+                    self.state.flags -= Flags::WANTS_SHUTDOWN;
+                    self.state.flags |= Flags::OUTPUT_ENDED;
+                }
                 Step::Close => {
                     let by_peer = self.state.has(Flags::INPUT_ENDED);
                     self.state.close(if by_peer { CloseReason::PeerClosed } else { CloseReason::Local });
@@ -201,11 +213,14 @@ impl Endpoint {
         self.state.extras().mailbox = None;
     }
 
-    fn end_output(&mut self, cx: &mut LoopContext) {
+    /// What this delivers may defer work, which the end of the output must then wait for.
+    fn prepare_shutdown(&mut self, cx: &mut LoopContext) {
         self.state.extras().mailbox.iter().for_each(|mailbox| mailbox.refuse_writes());
+        self.state.flags |= Flags::SHUTDOWN_PREPARED;
+        for seat in self.state.extras().groups.values().cloned().collect::<Vec<_>>() {
+            seat.catch_up(self, cx);
+        }
         self.deliver_mail(cx);
-        self.state.flags -= Flags::WANTS_SHUTDOWN;
-        self.state.flags |= Flags::OUTPUT_ENDED;
     }
 
     fn seal(&mut self, cx: &mut LoopContext) {

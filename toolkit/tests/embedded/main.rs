@@ -10,6 +10,7 @@ mod files;
 mod first_bytes;
 mod groups;
 mod logging;
+mod owed;
 mod probe;
 mod proxy_protocol;
 mod rate_limit;

@@ -175,7 +175,7 @@ impl<H: Handler> Context<'_, H> {
         let member = Rc::new(Member { source, cursor, left, blocked, mark, deliver });
         let roster = Roster::of(group, self.cx);
         let seat = Seat { slot: roster.add(member.clone()), roster, member };
-        self.state.extras().groups.insert(group.key(), Box::new(seat));
+        self.state.extras().groups.insert(group.key(), Rc::new(seat));
         true
     }
 }

@@ -60,16 +60,19 @@ impl<P: SharedProtocol> Sweep<P> {
             member.feed(endpoint, cx, SERVING);
         });
         cx.run_source(member.source);
-        cx.reach(member.source, |endpoint: &mut Endpoint, _| {
+        cx.reach(member.source, |endpoint: &mut Endpoint, cx| {
             if endpoint.state.pending() > endpoint.state.options.high_water {
                 member.blocked.set(true);
                 let (roster, member) = (Rc::downgrade(&self.roster), member.clone());
-                endpoint.state.output.put_marker(Box::new(move |cx| {
-                    let Some(roster) = roster.upgrade() else { return };
-                    member.blocked.set(false);
-                    roster.due.borrow_mut().push_back(member);
-                    cx.wake(roster.lane.sweep, Signals::empty());
-                }));
+                endpoint.state.put_marker(
+                    cx,
+                    Box::new(move |cx| {
+                        let Some(roster) = roster.upgrade() else { return };
+                        member.blocked.set(false);
+                        roster.due.borrow_mut().push_back(member);
+                        cx.wake(roster.lane.sweep, Signals::empty());
+                    }),
+                );
             }
         });
         let at_end = member.cursor.borrow().as_ref().filter(|_| !member.blocked.get()).map(|cursor| cursor.is_at_end());
