@@ -100,7 +100,7 @@ impl Handler for Relay {
     #[inline]
     fn read(&mut self, ctx: &mut Context<Self>, bytes: &[u8]) -> Result {
         let Side::Linked(other) = &self.side else { return Err(Error::misuse("a relay read before it was linked")) };
-        match ctx.write_to(other, bytes) {
+        match ctx.forward(other, bytes) {
             // The other side is ending, and will say how.
             Err(Error::Refused(Refusal::Closed)) => Ok(()),
             outcome => outcome,

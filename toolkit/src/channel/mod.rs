@@ -14,6 +14,7 @@ mod timeouts;
 mod writing;
 
 use std::any::Any;
+use std::io::IoSlice;
 use std::sync::Arc;
 
 pub(crate) use limits::{Lease, Limits};
@@ -147,6 +148,13 @@ impl<S: Socket> Source for Channel<S> {
         }
         self.finish(cx);
         Flow::Done
+    }
+
+    fn offer(&mut self, cx: &mut LoopContext, bytes: &[u8]) -> usize {
+        if !self.status.contains(Status::WRITABLE) || !self.endpoint.is_clear_to_the_socket() {
+            return 0;
+        }
+        self.write_with(cx, |socket, _| socket.write(&[IoSlice::new(bytes)]))
     }
 
     fn reachable(&mut self) -> Option<&mut dyn Any> {

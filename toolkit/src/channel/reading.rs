@@ -4,12 +4,11 @@ use std::io::ErrorKind;
 
 use super::{Channel, Socket, Status};
 use crate::event_loop::LoopContext;
-use crate::pipeline::{CloseReason, Flags};
-use crate::support::catch;
+use crate::pipeline::Flags;
 
-/// A little over 64 KiB, so that a message of that size with its header is one short read. A read that
-/// fills the buffer needs another to find the socket empty.
-const READ_SIZE: usize = 68 * 1024;
+/// Against 64 KiB this saves a sixth of the cost of a large upload. It is a little over a power of two, so
+/// that a message of such a size is one short read: a read that fills the buffer needs another.
+const READ_SIZE: usize = 260 * 1024;
 
 /// Room in front of each read for an unfinished frame, which is then decoded without moving the rest.
 const HEADROOM: usize = 16 * 1024;
@@ -28,7 +27,7 @@ impl<S: Socket> Channel<S> {
         if self.endpoint.can_decode_held() {
             return self.endpoint.decode_held(cx, frames);
         }
-        if !self.can_read() || cx.buffers.read_is_lent || self.endpoint.state.has(Flags::ABORTED) {
+        if !self.can_read() || self.endpoint.state.has(Flags::ABORTED) {
             return;
         }
         let mut buffer = std::mem::take(&mut cx.buffers.read);
@@ -48,12 +47,7 @@ impl<S: Socket> Channel<S> {
                     self.status -= Status::READABLE;
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);
-                cx.buffers.read_is_lent = true;
-                let received = catch(|| self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames));
-                cx.buffers.read_is_lent = false;
-                if let Err(panic) = received {
-                    self.endpoint.state.abort(CloseReason::Error(panic));
-                }
+                self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames);
                 self.timeouts.read(cx.clock.recent());
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::READABLE,

@@ -27,22 +27,34 @@ impl<S: Socket> Channel<S> {
         self.endpoint.before_write(cx);
         let mut written = 0;
         if self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES) {
-            match write_some(&mut self.socket, self.endpoint.wire()) {
-                Ok(len) => written = len,
-                Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::WRITABLE,
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                    return self.endpoint.state.abort(CloseReason::Broken(error));
-                }
-                Err(error) => return self.broke(error),
-            }
-        }
-        if written > 0 {
-            cx.event_loop().counters().bytes_written.add(written as u64);
-            self.timeouts.wrote(cx.clock.recent());
+            written = self.write_with(cx, write_some);
         }
         self.endpoint.written(cx, written);
         self.endpoint.read_file_piece(cx, S::SENDS_FILES);
+    }
+
+    /// Makes one call to the socket, and returns how much it took.
+    #[inline]
+    pub(super) fn write_with(
+        &mut self,
+        cx: &mut LoopContext,
+        write: impl FnOnce(&mut S, &Output) -> io::Result<usize>,
+    ) -> usize {
+        match write(&mut self.socket, self.endpoint.wire()) {
+            Ok(0) => {}
+            Ok(len) => {
+                cx.event_loop().counters().bytes_written.add(len as u64);
+                self.timeouts.wrote(cx.clock.recent());
+                return len;
+            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::WRITABLE,
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                self.endpoint.state.abort(CloseReason::Broken(error))
+            }
+            Err(error) => self.broke(error),
+        }
+        0
     }
 }
 

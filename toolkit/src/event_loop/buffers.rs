@@ -15,10 +15,8 @@ const BYTES_PER_SIZE: usize = 256 * 1024;
 
 #[derive(Default)]
 pub(crate) struct Buffers {
-    /// Every socket read lands here. Empty until the first.
+    /// Every socket read lands here. Empty until the first, and while it is lent.
     pub(crate) read: Vec<u8>,
-    /// A channel is decoding from it, and has caused another to run.
-    pub(crate) read_is_lent: bool,
     outputs: Vec<Vec<u8>>,
     spares: [Vec<Vec<u8>>; *SIZES.end() as usize + 1],
 }

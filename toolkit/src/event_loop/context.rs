@@ -107,6 +107,14 @@ impl LoopContext {
         result
     }
 
+    /// See `Source::offer`. One that has ended or is the one running takes nothing.
+    pub(crate) fn offer(&mut self, id: SourceId, bytes: &[u8]) -> usize {
+        let Some(mut source) = self.sources.take(id) else { return 0 };
+        let taken = source.offer(self, bytes);
+        self.sources.put(id, source);
+        taken
+    }
+
     /// Runs a source now, unless it has ended or is the one running.
     #[inline]
     pub(crate) fn run_source(&mut self, id: SourceId) {

@@ -16,6 +16,11 @@ pub(crate) trait Source {
     /// Does a bounded amount of work. It may be called with no signals.
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow;
 
+    /// Sends as much of `bytes` as it can at once, and returns how much that was.
+    fn offer(&mut self, _: &mut LoopContext, _bytes: &[u8]) -> usize {
+        0
+    }
+
     /// The part that tasks and other sources may reach.
     fn reachable(&mut self) -> Option<&mut dyn Any> {
         None

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::driver::Driver;
 use super::remote::Remote;
-use super::target::Target;
+use super::target::Locate;
 use super::{ChannelContext, Context, Flags, Handler, Out, PauseGuard, Protocol};
 use crate::event_loop::{Completer, Promise};
 use crate::support::lock;
@@ -29,7 +29,7 @@ pub(super) enum Letter<H: Handler> {
 
 pub(super) struct Mailbox<H: Handler> {
     pub(super) remote: Arc<Remote>,
-    pub(super) target: Target<H>,
+    locate: Locate<H>,
     inner: Mutex<Inner<H>>,
     /// These three change only under the lock, and are read without it.
     bytes: AtomicUsize,
@@ -83,10 +83,10 @@ impl<H: Handler> Mailbox<H> {
             waiters: Waiters::default(),
             throttled: Vec::new(),
         };
-        let (remote, target) = (ctx.remote().clone(), ctx.target());
+        let (remote, locate) = (ctx.remote().clone(), ctx.locate);
         let mailbox = Arc::new(Self {
             remote,
-            target,
+            locate,
             inner: Mutex::new(inner),
             bytes: 0.into(),
             due: false.into(),
@@ -237,7 +237,7 @@ impl<H: Handler> AnyMailbox for Arc<Mailbox<H>> {
     }
 
     fn deliver(&self, driver: &mut dyn Driver, channel: &mut ChannelContext<'_>) -> Result {
-        self.target.locate.run(driver, channel, |handler, ctx| {
+        self.locate.run(driver, channel, |handler, ctx| {
             for letter in self.take() {
                 match letter {
                     Letter::Write(message) => ctx.write(message),

@@ -37,19 +37,11 @@ pub(super) struct Target<H: Handler> {
 impl<H: Handler> Target<H> {
     /// Runs `callback`, unless the channel has closed or been upgraded.
     pub(super) fn call(self, cx: &mut LoopContext, callback: impl FnOnce(&mut H, &mut Context<H>) -> Result) {
-        Endpoint::visit(cx, self.source, |endpoint, cx| self.call_on(endpoint, cx, Work::Timer, callback));
-    }
-
-    pub(super) fn call_on(
-        self,
-        endpoint: &mut Endpoint,
-        cx: &mut LoopContext,
-        kind: Work,
-        callback: impl FnOnce(&mut H, &mut Context<H>) -> Result,
-    ) {
-        if endpoint.state.epoch == self.epoch {
-            endpoint.call(cx, kind, |driver, channel| self.locate.run(driver, channel, callback));
-        }
+        Endpoint::visit(cx, self.source, |endpoint, cx| {
+            if endpoint.state.epoch == self.epoch {
+                endpoint.call(cx, Work::Timer, |driver, channel| self.locate.run(driver, channel, callback));
+            }
+        });
     }
 }
 

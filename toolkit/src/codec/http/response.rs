@@ -135,7 +135,7 @@ impl<'a, B: Into<Payload<'a>>> From<http::Response<B>> for Reply<'a> {
 #[must_use]
 pub struct Fields {
     /// The lines as they are sent.
-    pub(super) text: SmallVec<[u8; 128]>,
+    pub(super) text: SmallVec<[u8; 96]>,
     pub(super) invalid: bool,
     pub(super) has_date: bool,
     pub(super) closes: bool,
@@ -163,11 +163,18 @@ impl Fields {
         if is("connection") && list(value).any(|option| option.eq_ignore_ascii_case(b"close")) {
             self.closes = true;
         } else if !is("content-length") && !is("transfer-encoding") {
-            let start = self.text.len();
-            self.text.resize(start + name.len() + value.len() + 4, 0);
-            let mut rest = &mut self.text[start..];
-            for piece in [name.as_bytes(), b": ", value, b"\r\n"] {
+            // A short line is put together first, so that a literal one is a single constant to append.
+            let (pieces, mut short) = ([name.as_bytes(), b": ", value, b"\r\n"], [0; 64]);
+            let Some(line) = short.get_mut(..name.len() + value.len() + 4) else {
+                return pieces.into_iter().for_each(|piece| self.text.extend_from_slice(piece));
+            };
+            let mut rest = &mut *line;
+            for piece in pieces {
                 rest.split_off_mut(..piece.len()).into_iter().for_each(|place| place.copy_from_slice(piece));
+            }
+            match self.text.is_empty() {
+                true => self.text = SmallVec::from_slice(line),
+                false => self.text.extend_from_slice(line),
             }
         }
     }

@@ -10,16 +10,16 @@ use super::log::{Batch, Cursor};
 use super::roster::Roster;
 use super::{ChannelGroup, SharedProtocol};
 use crate::Result;
-use crate::event_loop::{LoopContext, SourceId, Work};
+use crate::event_loop::{LoopContext, Work};
 use crate::pipeline::driver::Driver;
 use crate::pipeline::stack::Sink;
-use crate::pipeline::{ChannelContext, Context, Endpoint, Handler, Out, Output};
+use crate::pipeline::{ChannelContext, ChannelId, Context, Endpoint, Handler, Out, Output};
 
 /// Gives a channel some of a batch.
 type Deliver<P> = Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>)>;
 
 pub(super) struct Member<P: SharedProtocol> {
-    pub(super) source: SourceId,
+    pub(super) id: ChannelId,
     /// `None` once it has left, and while it is being fed.
     pub(super) cursor: RefCell<Option<Cursor<P>>>,
     pub(super) left: Cell<bool>,
@@ -43,8 +43,9 @@ impl<P: SharedProtocol> Member<P> {
         self.cursor.replace(Some(cursor).filter(|_| !self.left.get()));
     }
 
-    fn wants(&self, channel: &ChannelContext<'_>, envelope: &Envelope<P>) -> bool {
-        !self.left.get() && envelope.to.includes(channel.id())
+    #[inline]
+    fn wants(&self, envelope: &Envelope<P>) -> bool {
+        !self.left.get() && envelope.to.includes(self.id)
     }
 
     /// Closes the channel, which gets nothing more from this group.
@@ -73,7 +74,7 @@ impl<P: SharedProtocol> Member<P> {
         // With a shared encoding, each unbroken run of messages is one copy.
         let mut run = range.start;
         for (index, envelope) in range.clone().zip(&batch.envelopes[range.clone()]) {
-            let wanted = self.wants(channel, envelope);
+            let wanted = self.wants(envelope);
             if !wanted || envelope.message.is_none() {
                 put(channel, std::mem::replace(&mut run, index + 1)..index);
                 if wanted {
@@ -155,7 +156,7 @@ impl<H: Handler> Context<'_, H> {
             Box::new(move |member, driver, channel, batch, range| {
                 for envelope in &batch.envelopes[range] {
                     match &envelope.message {
-                        _ if !member.wants(channel, envelope) => {}
+                        _ if !member.wants(envelope) => {}
                         Some(message) => {
                             let result = locate.run(driver, channel, |handler, ctx| receive(handler, ctx, message));
                             channel.state.report(result);
@@ -171,8 +172,8 @@ impl<H: Handler> Context<'_, H> {
         if self.state.extras().groups.contains_key(&group.key()) {
             return false;
         }
-        let (source, (cursor, left, blocked, mark)) = (self.state.id, Default::default());
-        let member = Rc::new(Member { source, cursor, left, blocked, mark, deliver });
+        let (id, (cursor, left, blocked, mark)) = (self.id(), Default::default());
+        let member = Rc::new(Member { id, cursor, left, blocked, mark, deliver });
         let roster = Roster::of(group, self.cx);
         let seat = Seat { slot: roster.add(member.clone()), roster, member };
         self.state.extras().groups.insert(group.key(), Rc::new(seat));

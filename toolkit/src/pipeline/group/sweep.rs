@@ -55,12 +55,12 @@ impl<P: SharedProtocol> Sweep<P> {
         if member.left.get() {
             return;
         }
-        cx.reach(member.source, |endpoint: &mut Endpoint, cx| {
+        cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
             endpoint.borrow_buffers(cx);
             member.feed(endpoint, cx, SERVING);
         });
-        cx.run_source(member.source);
-        cx.reach(member.source, |endpoint: &mut Endpoint, cx| {
+        cx.run_source(member.id.source);
+        cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
             if endpoint.state.pending() > endpoint.state.options.high_water {
                 member.blocked.set(true);
                 let (roster, member) = (Rc::downgrade(&self.roster), member.clone());
@@ -113,7 +113,7 @@ impl<P: SharedProtocol> Sweep<P> {
         let nudges = match self.grace {
             Some(_) if !timer_fired => return,
             Some((_, nudges @ 1..)) => {
-                self.laggards().iter().for_each(|member| cx.wake(member.source, Signals::WRITABLE));
+                self.laggards().iter().for_each(|member| cx.wake(member.id.source, Signals::WRITABLE));
                 nudges - 1
             }
             over => {
@@ -132,13 +132,13 @@ impl<P: SharedProtocol> Sweep<P> {
         let end = self.roster.end.borrow().offset;
         for member in members {
             let Some(offset) = member.cursor.borrow().as_ref().map(|cursor| cursor.offset) else { continue };
-            let too_slow = cx.reach(member.source, |endpoint: &mut Endpoint, _| {
+            let too_slow = cx.reach(member.id.source, |endpoint: &mut Endpoint, _| {
                 let reached = offset.wrapping_sub(endpoint.state.pending() as u64);
                 let progress = reached.wrapping_sub(member.mark.replace(reached)).cast_signed();
                 judge && member.blocked.get() && offset < end && progress < self.half() as i64
             });
             if too_slow == Some(true) {
-                Endpoint::visit(cx, member.source, |endpoint, _| endpoint.state.abort(CloseReason::TooSlow));
+                Endpoint::visit(cx, member.id.source, |endpoint, _| endpoint.state.abort(CloseReason::TooSlow));
             }
         }
     }
