@@ -25,3 +25,7 @@ pub fn noise(len: usize) -> Vec<u8> {
     fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
     bytes
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct TheReadmesServerCompiles;

@@ -31,7 +31,7 @@ fn excess_input_stays_in_the_kernel_and_is_not_the_peers_silence() {
     channel.send(vec![b'a'; MIB]);
     channel.advance(10 * SECOND);
     assert_eq!((channel.take_bytes().len(), channel.is_output_closed()), (33, false));
-    assert!(channel.unread_len() > MIB - 128 * KIB);
+    assert!(channel.unread_len() >= MIB - 260 * KIB, "one read was made");
 }
 
 #[test]
