@@ -21,8 +21,12 @@ pub const MIB: usize = 1024 * KIB;
 
 /// Bytes in which a lost, repeated or moved piece shows. They are the same on every run.
 pub fn noise(len: usize) -> Vec<u8> {
-    let mut bytes = vec![0; len];
-    fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
+    // Repeating is much quicker than drawing, and no buffer's size is a multiple of this prime.
+    const PERIOD: usize = 250_007;
+    let mut period = vec![0; len.min(PERIOD)];
+    fastrand::Rng::with_seed(len as u64).fill(&mut period);
+    let mut bytes = period.repeat(len.div_ceil(PERIOD));
+    bytes.truncate(len);
     bytes
 }
 

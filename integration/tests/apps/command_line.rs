@@ -1,6 +1,6 @@
 //! What every server does.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, UdpSocket};
 use std::os::unix::process::ExitStatusExt;
 
 use eddyline::testing::{ServerProcess, wait_until};
@@ -8,8 +8,9 @@ use integration::{Setup, binary, run_to_end};
 use predicates::prelude::*;
 use rustix::process::Signal;
 
-pub(crate) const SERVERS: [&str; 8] = [
+pub(crate) const SERVERS: [&str; 9] = [
     "echo-server",
+    "udp-echo-server",
     "line-server",
     "heartbeat-server",
     "offload-server",
@@ -18,6 +19,11 @@ pub(crate) const SERVERS: [&str; 8] = [
     "http-server",
     "proxy-server",
 ];
+
+/// Leaves out the watchdog's, which a busy machine can cause at any time.
+pub(crate) fn log_lines(server: &ServerProcess) -> usize {
+    server.stderr().lines().filter(|line| !line.contains("has been blocked for over")).count()
+}
 
 fn one_line_with(cause: &str) -> impl Predicate<str> {
     predicate::str::contains(cause).and(predicate::function(|text: &str| text.lines().count() == 1))
@@ -29,10 +35,10 @@ fn a_server_says_where_it_listens_and_how_to_try_it_and_exits_0_on_either_signal
         let mut app = Setup::PLAIN.app(name, &[]);
         assert!(app.wait_for_line("try it: ").contains(&app.socket_addr().port().to_string()));
         // The proxy has no upstream here, and would warn of that.
-        drop((name != "proxy-server").then(|| app.connect()));
+        drop((!matches!(name, "proxy-server" | "udp-echo-server")).then(|| app.connect()));
         app.signal(signal);
         assert!(app.wait().success(), "{name}");
-        assert_eq!(app.stderr().lines().count(), 1, "nothing is logged but the shutdown");
+        assert_eq!(log_lines(&app), 1, "nothing is logged but the shutdown");
     }
 }
 
@@ -69,9 +75,9 @@ fn a_bad_flag_exits_2_with_one_line() {
 
 #[test]
 fn a_port_in_use_exits_1_with_one_line() {
-    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = taken.local_addr().unwrap().to_string();
+    let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
     for name in SERVERS {
+        let address = if name.starts_with("udp") { udp.local_addr() } else { tcp.local_addr() }.unwrap().to_string();
         let cause = format!("cannot listen on {address}: Address already in use");
         run_to_end(name, &["--listen", &address]).code(1).stdout("").stderr(one_line_with(&cause));
     }

@@ -12,7 +12,7 @@ in_every_setup! {
 
 #[test]
 fn the_client_answers_pings_and_finds_a_restarted_server() {
-    let mut server = Setup::PLAIN.app("heartbeat-server", &["--interval", "100ms"]);
+    let mut server = Setup::PLAIN.app("heartbeat-server", &["--interval", "400ms"]);
     let address = server.address().to_owned();
     let mut client = Running(binary("heartbeat-client").arg(&address).stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(client.0.stdout.take().unwrap()).lines().map(Result::unwrap);

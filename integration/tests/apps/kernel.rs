@@ -3,7 +3,9 @@
 use std::io::{Read, Write};
 
 use eddyline::testing::wait_until;
-use integration::{KIB, Setup, in_every_setup};
+use integration::{KIB, Setup, in_every_setup, on_shared_loops};
+
+use crate::command_line::log_lines;
 
 in_every_setup! {
     fn data_and_fin_in_one_event_are_both_seen(setup) {
@@ -20,10 +22,10 @@ in_every_setup! {
     fn interrupted_selects_do_not_put_off_a_timer(setup) {
         let app = setup.app("echo-server", &["--idle-timeout", "500ms"]);
         let mut client = app.connect();
-        client.ask("hi");
+        client.socket().set_nonblocking(true).unwrap();
         wait_until("the idle timeout fires", || {
             app.while_stopped(|| ());
-            app.extra_descriptors() == 0
+            matches!(client.read(&mut [0]), Ok(0))
         });
     }
 
@@ -35,7 +37,7 @@ in_every_setup! {
         assert_eq!(clients[0].ask("served"), "served");
         clients.drain(..60);
         clients.iter_mut().for_each(|client| assert_eq!(client.ask("queued"), "queued"));
-        assert_eq!(app.stderr().lines().count(), 1);
+        assert_eq!(log_lines(&app), 1);
     }
 
     fn a_server_sleeps_when_idle_and_when_a_half_closed_peer_does_not_read(setup) {
@@ -54,17 +56,20 @@ in_every_setup! {
     }
 }
 
-#[test]
-fn input_behind_urgent_data_is_not_left_unread() {
-    let app = Setup::PLAIN.app("echo-server", &[]);
-    let mut client = app.connect();
-    client.ask("hi");
-    app.while_stopped(|| {
-        client.send("before ");
+on_shared_loops! {
+    fn urgent_data_neither_hides_the_input_behind_it_nor_spins_the_loop(setup) {
+        let app = setup.app("echo-server", &[]);
+        let mut client = app.connect();
+        client.ask("hi");
+        app.while_stopped(|| {
+            client.send("before ");
+            client.socket().send_out_of_band(b"!").unwrap();
+            client.send("after\n");
+        });
+        assert_eq!(client.line(), "before after");
         client.socket().send_out_of_band(b"!").unwrap();
-        client.send("after\n");
-    });
-    assert_eq!(client.line(), "before after");
+        app.wait_until_asleep();
+    }
 }
 
 #[test]

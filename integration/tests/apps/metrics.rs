@@ -18,8 +18,9 @@ const ONE_CONNECTION: &str = "eddyline_connections{loop=\"worker-0\"} 1\n";
 fn every_server_serves_its_metrics_and_does_not_count_the_scraper() {
     for name in SERVERS {
         let app = start(name, &[]);
-        let (mut scraper, _client) = (scraper(&app), app.connect());
-        wait_until("the client is counted", || scraper.fetch("GET /metrics", "").text().contains(ONE_CONNECTION));
+        let (mut scraper, client) = (scraper(&app), (!name.starts_with("udp")).then(|| app.connect()));
+        let count = ONE_CONNECTION.replace('1', if client.is_some() { "1" } else { "0" });
+        wait_until("the client is counted", || scraper.fetch("GET /metrics", "").text().contains(&count));
         assert_eq!(
             scraper.fetch("HEAD /metrics", "").field("Content-Type"),
             "text/plain; version=0.0.4; charset=utf-8"

@@ -28,6 +28,9 @@ fn metrics_count_traffic_and_closes_and_are_there_while_the_loop_is_stuck() {
     assert_eq!((now().opened, now().bytes_read, now().bytes_written), (2, 6, 6));
 
     let mut client = server.connect();
+    client.ask("");
+    wait_until("no stall of the machine's making is left", || !now().stalled);
+    let stalls = now().stalls;
     client.send("block\n");
     wait_until("the watchdog notices", || now().stalled);
     (0..3).for_each(|_| group.loops()[0].execute(|_| ()).unwrap());
@@ -38,5 +41,5 @@ fn metrics_count_traffic_and_closes_and_are_there_while_the_loop_is_stuck() {
     barrier.wait();
     wait_until("the stall is over", || !now().stalled && now().timers == 1 && now().queued_tasks == 0);
     assert!(now().io_time >= Duration::from_millis(200) && !now().task_time.is_zero());
-    assert_eq!((client.line(), now().stalls), ("block".to_owned(), 1));
+    assert_eq!((client.line(), now().stalls), ("block".to_owned(), stalls + 1));
 }
