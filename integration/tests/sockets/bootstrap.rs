@@ -1,5 +1,7 @@
-use std::net::TcpStream;
+use std::io::{Read, Write};
+use std::net::{TcpStream, UdpSocket};
 use std::sync::mpsc::channel;
+use std::time::Duration;
 
 use eddyline::testing::wait_until;
 use eddyline::{Chooser, EventLoop, LeastConnections, ServerBootstrap};
@@ -49,6 +51,19 @@ in_every_setup! {
         drop(second);
         assert_eq!(third.ask("3"), "3");
     }
+
+    fn peers_that_never_spoke_give_way_to_those_who_wait_and_no_more_than_are_needed(setup) {
+        let bootstrap = setup.bootstrap().max_connections(4);
+        let server = setup.serve_on(bootstrap.channel_options(|options| options.silence_when_full(Duration::from_secs(1))), |_| echo());
+        let mut quiet = server.connect();
+        assert_eq!(quiet.ask("once"), "once");
+        let silent = [(); 3].map(|()| server.connect());
+        wait_until("the server is full", || server.connections() == 4);
+        let mut newcomer = server.connect();
+        assert_eq!([newcomer.ask("new"), quiet.ask("again")], ["new", "again"]);
+        let is_served = |mut client: Client| client.write_all(b"?").and_then(|()| client.read_exact(&mut [0])).is_ok();
+        assert_eq!(silent.map(is_served).into_iter().filter(|&served| served).count(), 2);
+    }
 }
 
 #[test]
@@ -82,4 +97,20 @@ fn accepted_sockets_have_no_delay_keep_alive_and_the_chosen_options() {
     let _client = Client::connect(server.local_addr().inet().unwrap());
     // Linux doubles a buffer size, for its own bookkeeping.
     assert_eq!(seen.recv().unwrap(), (true, true, 40 * KIB, 0x10));
+}
+
+#[test]
+fn a_socket_that_could_never_accept_is_not_adopted() {
+    let mut server = Setup::PLAIN.bootstrap().start().unwrap();
+    let not_listening = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).unwrap();
+    for socket in [not_listening, UdpSocket::bind("127.0.0.1:0").unwrap().into()] {
+        let error = server.adopt(socket, |_| echo()).unwrap_err();
+        assert_eq!(error.to_string(), "cannot adopt a listener: it is not a listening stream socket");
+    }
+}
+
+#[test]
+fn a_keep_alive_time_past_the_systems_limit_is_shortened() {
+    let bootstrap = Setup::PLAIN.bootstrap().socket_options(|options| options.keepalive(Duration::from_secs(86_400)));
+    assert_eq!(Setup::PLAIN.serve_on(bootstrap, |_| echo()).connect().ask("hi"), "hi");
 }

@@ -89,3 +89,19 @@ fn reconnect_backs_off_with_jitter_finds_the_server_again_and_stops() {
     let timers = || group.loops()[0].submit(|cx| cx.timer_count()).wait().unwrap();
     wait_until("it dials no more", || connection.channel().is_none() && timers() == 0);
 }
+
+#[test]
+fn a_unix_socket_with_a_full_backlog_is_waited_for() {
+    let (group, folder, (report, attempts)) =
+        (Setup::PLAIN.group(1).build().unwrap(), tempfile::tempdir().unwrap(), channel());
+    let path = folder.path().join("full.sock");
+    let listener = Socket::from(std::os::unix::net::UnixListener::bind(&path).unwrap());
+    listener.listen(0).unwrap();
+    let _in_the_backlog = integration::Client::connect_unix(&path);
+    let client = ClientBootstrap::new()
+        .socket_options(|options| options.with(move |_| report.send(()).map_err(std::io::Error::other)));
+    let dialled = client.connect(&group, format!("unix:{}", path.display()), |_| echo());
+    (0..2).for_each(|_| attempts.recv_timeout(PATIENCE).unwrap());
+    listener.accept().unwrap();
+    dialled.wait().unwrap().close();
+}

@@ -112,6 +112,23 @@ in_every_setup! {
         assert_eq!(server.connect().ask("mine"), "mine");
     }
 
+    fn a_job_sees_a_fin_that_is_behind_unread_input(setup) {
+        let (started, running) = channel();
+        let server = offloading(setup, &pool(1), 1, move |job, line| {
+            if line == "wait" {
+                started.send(()).unwrap();
+                wait_until("the FIN is seen", || job.is_input_closed());
+            }
+            line
+        });
+        let mut client = server.connect();
+        client.send("wait\n");
+        running.recv().unwrap();
+        client.send("unread\n");
+        client.close_output();
+        assert_eq!(client.rest_text(), "wait\nunread\n");
+    }
+
     fn jobs_stream_in_bounded_memory_and_slow_readers_do_not_occupy_the_pool(setup) {
         const LINES: usize = 2000;
         let pool = pool(2);

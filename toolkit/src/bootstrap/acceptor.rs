@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use socket2::Socket;
 
+use super::crowding::{Crowding, is_anyone_waiting};
 use super::listener::Listening;
 use super::{AcceptFilter, SocketOptions};
 use crate::channel::{Channel, Lease, Limits};
@@ -44,6 +45,7 @@ pub(super) struct Acceptor {
     /// The last delay, until the backlog has been emptied again.
     backing_off: Option<Duration>,
     retry: Option<TimerId>,
+    crowding: Crowding,
     /// A connection that was accepted, and for which no loop could be started yet.
     stranded: Option<(Socket, Address, Lease)>,
     registration: Registration,
@@ -65,6 +67,7 @@ impl Acceptor {
             limits,
             backing_off: None,
             retry: None,
+            crowding: Crowding::default(),
             stranded: None,
             registration: Registration::default(),
         }
@@ -116,6 +119,11 @@ impl Acceptor {
         if self.backing_off.is_none() {
             cx.warn(format_args!("{} is not accepting for now: {cause}", self.recipe.local));
         }
+        if self.stranded.is_some() || is_anyone_waiting(&self.listening.socket) {
+            self.crowding.make_room(cx.clock.recent(), &self.limits, &self.workers);
+        } else {
+            self.crowding.end(&self.limits);
+        }
         let delay = self.backing_off.map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(2 * last));
         self.backing_off = Some(delay);
         self.retry = Some(cx.signal_at(cx.clock.recent() + delay, self.id));
@@ -130,6 +138,7 @@ impl Source for Acceptor {
                 // Closing would reset these, though their clients believe that they are connected.
                 let _ = self.accept(cx, LAST_ACCEPTS);
             }
+            self.crowding.end(&self.limits);
             cx.deregister(self.listening.socket.as_fd());
             return Flow::Done;
         }
@@ -138,7 +147,10 @@ impl Source for Acceptor {
         self.retry.take_if(|_| signals.contains(Signals::DEADLINE));
         if self.retry.is_none() {
             match self.accept(cx, ACCEPTS_PER_TURN) {
-                Ok(true) => self.backing_off = None,
+                Ok(true) => {
+                    self.backing_off = None;
+                    self.crowding.end(&self.limits);
+                }
                 Ok(false) => flow = Flow::Again,
                 Err(cause) => self.back_off(cx, &cause),
             }
@@ -170,7 +182,16 @@ impl Recipe {
 
 /// accept(2) passes on errors that belong to a connection that failed while it was waiting.
 fn concerns_one_connection(error: &io::Error) -> bool {
-    use libc::{ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, EINTR, ENETDOWN, ENETUNREACH, ENOPROTOOPT, EPROTO};
-    let codes = [ECONNABORTED, ECONNRESET, EHOSTDOWN, EHOSTUNREACH, EINTR, ENETDOWN, ENETUNREACH, ENOPROTOOPT, EPROTO];
-    error.raw_os_error().is_some_and(|code| codes.contains(&code))
+    use libc::{ECONNABORTED, ECONNRESET, EINTR, ENOPROTOOPT, EOPNOTSUPP, EPROTO, ETIMEDOUT};
+    use libc::{EHOSTDOWN, EHOSTUNREACH, ENETDOWN, ENETUNREACH};
+    let connection = [ECONNABORTED, ECONNRESET, EINTR, ENOPROTOOPT, EOPNOTSUPP, EPROTO, ETIMEDOUT];
+    let route = [
+        EHOSTDOWN,
+        EHOSTUNREACH,
+        ENETDOWN,
+        ENETUNREACH,
+        #[cfg(target_os = "linux")]
+        libc::ENONET,
+    ];
+    error.raw_os_error().is_some_and(|code| connection.contains(&code) || route.contains(&code))
 }

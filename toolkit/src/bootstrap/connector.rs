@@ -21,6 +21,9 @@ use crate::{Address, Error, Refusal, Result};
 /// RFC 8305's delay before the next address joins the race.
 const STAGGER: Duration = Duration::from_millis(250);
 
+/// Where TCP would keep trying, a Unix socket with a full backlog refuses, and does not say when it has room.
+const UNIX_RETRY: Duration = Duration::from_millis(20);
+
 /// Makes a channel of the socket, or reports the failure.
 type Finish = Box<dyn FnOnce(&mut LoopContext, Result<(Socket, Ends)>)>;
 
@@ -118,10 +121,14 @@ impl Connector {
         while now >= self.next_start
             && let Some(address) = self.untried.as_mut().and_then(VecDeque::pop_front)
         {
-            match self.dial(cx, address) {
+            match self.dial(cx, &address) {
                 Ok(socket) => {
                     self.racing.push(socket);
                     self.next_start = now + STAGGER;
+                }
+                Err(error) if address.is_unix() && error.kind() == ErrorKind::WouldBlock => {
+                    self.untried.get_or_insert_default().push_front(address);
+                    self.next_start = now + UNIX_RETRY;
                 }
                 Err(error) => self.last_error = Some(error),
             }
@@ -132,12 +139,12 @@ impl Connector {
         (now >= self.deadline).then(|| Err(ErrorKind::TimedOut.into()))
     }
 
-    fn dial(&self, cx: &mut LoopContext, address: SockAddr) -> io::Result<Socket> {
+    fn dial(&self, cx: &mut LoopContext, address: &SockAddr) -> io::Result<Socket> {
         let socket = Socket::new(address.domain(), Type::STREAM, None)?;
         socket.set_nonblocking(true)?;
         self.settings.socket_options.apply(&socket, !address.is_unix())?;
         self.settings.socket_options.call_hook(&socket)?;
-        match socket.connect(&address) {
+        match socket.connect(address) {
             Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
             _ => cx.register(socket.as_fd(), self.id, Readiness::WRITABLE).map(|()| socket),
         }

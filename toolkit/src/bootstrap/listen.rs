@@ -37,8 +37,8 @@ impl Server {
         listener: impl Into<OwnedFd>,
         factory: impl Fn(&mut LoopContext) -> Pipeline<H> + Send + Sync + 'static,
     ) -> Result<Listener> {
-        let adopted =
-            Listening::adopt(Socket::from(listener.into()), &self.settings.socket_options).and_then(with_address);
+        let adopted = Listening::adopt(Socket::from(listener.into()), Type::STREAM, &self.settings.socket_options)
+            .and_then(with_address);
         let (listening, address) = adopted.map_err(|error| Error::io("cannot adopt a listener", error))?;
         self.accept_on(listening, address, factory)
     }

@@ -4,6 +4,7 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::sync::{Arc, OnceLock};
 
+use rustix::net::sockopt::socket_acceptconn;
 use socket2::{Domain, Socket, Type};
 
 use super::socket_options::SocketHook;
@@ -57,7 +58,7 @@ impl ListenerOptions {
     /// A non-blocking socket for `address`. For a name it is the first of its addresses that this machine has.
     pub(super) fn open(&self, address: &str, kind: Type, connections: &SocketOptions) -> io::Result<Listening> {
         if let Some(socket) = activation::take(address, kind == Type::DGRAM) {
-            return Listening::adopt(socket?, connections);
+            return Listening::adopt(socket?, kind, connections);
         }
         if let Some(path) = address.strip_prefix("unix:").filter(|_| kind == Type::STREAM) {
             let socket = self.socket(Domain::UNIX, kind, connections)?;
@@ -116,7 +117,11 @@ pub(super) struct Listening {
 
 impl Listening {
     /// Connections may have queued before it was ours, so each gets its options when it is accepted.
-    pub(super) fn adopt(socket: Socket, connections: &SocketOptions) -> io::Result<Self> {
+    pub(super) fn adopt(socket: Socket, kind: Type, connections: &SocketOptions) -> io::Result<Self> {
+        // Every `accept` would fail, and the server would seem to run. Not every system can tell.
+        if socket.r#type()? != kind || kind == Type::STREAM && socket_acceptconn(&socket) == Ok(false) {
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a listening stream socket"));
+        }
         socket.set_nonblocking(true)?;
         connections.apply(&socket, false)?;
         Ok(Self { socket, _file: None, passes_on_options: false })

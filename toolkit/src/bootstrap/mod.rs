@@ -1,7 +1,8 @@
 //! Starting and stopping servers and clients.
 //!
 //! - A listener accepts from the moment that it is bound, and survives running out of descriptors.
-//! - At the connection cap, new connections wait in the kernel's backlog until there is room.
+//! - At the connection cap, new connections wait in the kernel's backlog until there is room. Peers
+//!   that have never sent a message give way to them.
 
 mod accept_filter;
 mod acceptor;
@@ -9,6 +10,7 @@ mod activation;
 mod base_layers;
 mod client_bootstrap;
 mod connector;
+mod crowding;
 mod listen;
 mod listener;
 mod reconnect;

@@ -13,6 +13,9 @@ pub(super) type SocketHook = Arc<dyn Fn(&Socket) -> io::Result<()> + Send + Sync
 /// With the default keep-alive time, a peer that has vanished is noticed within about three minutes.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
 
+/// Linux refuses more.
+const LONGEST_KEEPALIVE: Duration = Duration::from_secs(32_767);
+
 /// The options of each connection's socket.
 #[derive(Clone)]
 #[must_use]
@@ -76,7 +79,7 @@ impl SocketOptions {
             socket.set_tcp_nodelay(self.nodelay)?;
         }
         if let Some(after) = self.keepalive.filter(|_| is_tcp) {
-            let after = after.max(Duration::from_secs(1));
+            let after = after.clamp(Duration::from_secs(1), LONGEST_KEEPALIVE);
             socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(after).with_interval(KEEPALIVE_INTERVAL))?;
         }
         self.send_buffer.map_or(Ok(()), |bytes| socket.set_send_buffer_size(bytes))?;

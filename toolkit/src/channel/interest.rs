@@ -2,7 +2,7 @@
 
 use super::{Channel, Socket, Status};
 use crate::event_loop::LoopContext;
-use crate::pipeline::CloseReason;
+use crate::pipeline::{CloseReason, Flags};
 use crate::selector::Readiness;
 
 impl<S: Socket> Channel<S> {
@@ -20,6 +20,7 @@ impl<S: Socket> Channel<S> {
         }
         let mut interest = Readiness::empty();
         interest.set(Readiness::READABLE, !unread && !self.status.contains(Status::FIN_RECEIVED));
+        interest.set(Readiness::READ_CLOSED, unread && !self.endpoint.state.has(Flags::HUNG_UP));
         interest.set(
             Readiness::WRITABLE,
             !self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES),

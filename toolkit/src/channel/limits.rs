@@ -16,6 +16,8 @@ const UNIT: usize = 1024;
 pub(crate) struct Limits {
     max_connections: usize,
     connections: AtomicUsize,
+    /// How many silent channels are asked to give up their places.
+    room_wanted: AtomicUsize,
     /// In units.
     budget: usize,
     ledger: Mutex<Ledger>,
@@ -35,7 +37,13 @@ impl Limits {
     pub(crate) const DEFAULT_BUDGET: usize = 1 << 30;
 
     pub(crate) fn new(max_connections: usize, budget: usize) -> Arc<Self> {
-        Arc::new(Self { max_connections, connections: 0.into(), budget: budget / UNIT, ledger: Mutex::default() })
+        Arc::new(Self {
+            max_connections,
+            connections: 0.into(),
+            room_wanted: 0.into(),
+            budget: budget / UNIT,
+            ledger: Mutex::default(),
+        })
     }
 
     /// Takes one place under the connection cap, or says why there is none.
@@ -53,6 +61,11 @@ impl Limits {
     /// For a connection that the cap does not count.
     pub(crate) fn lease(self: &Arc<Self>) -> Lease {
         Lease { counted: false, limits: self.clone(), event_loop: None, units: 0, place: None }
+    }
+
+    /// Asks for `places` from now on, and returns how much of the last request was not met.
+    pub(crate) fn want_room(&self, places: usize) -> usize {
+        self.room_wanted.swap(places, Ordering::Relaxed)
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -88,6 +101,19 @@ impl Lease {
     pub(super) fn charge(&mut self, cx: &mut LoopContext, source: SourceId, bytes: usize) -> bool {
         let units = (bytes / UNIT).try_into().unwrap_or(u32::MAX);
         units == self.units || self.recharge(cx, source, units)
+    }
+
+    #[inline]
+    pub(super) fn is_room_wanted(&self) -> bool {
+        self.counted && self.limits.room_wanted.load(Ordering::Relaxed) > 0
+    }
+
+    /// Returns whether this channel's place is still one of those wanted.
+    pub(super) fn give_room(&self) -> bool {
+        self.limits
+            .room_wanted
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |wanted| wanted.checked_sub(1))
+            .is_ok()
     }
 
     /// Must come before the drop of a lease that was ever charged.

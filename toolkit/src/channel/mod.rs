@@ -2,7 +2,7 @@
 //!
 //! - One run does a bounded amount of reading, decoding and writing, so a flood cannot starve a neighbour.
 //! - Bytes are neither lost, repeated nor reordered, and the peer's FIN waits behind its data.
-//! - Every wait has a deadline, except that for the peer's next message, which is the application's to set.
+//! - Every wait has a deadline, except that for the peer to begin a message, which is the application's to set.
 
 mod closing;
 mod interest;
@@ -35,7 +35,7 @@ const ROUNDS_PER_TURN: usize = 4;
 bitflags::bitflags! {
     /// What is known about the socket. The selector reports each change only once.
     #[derive(Clone, Copy)]
-    struct Status: u8 {
+    struct Status: u16 {
         const READABLE = 1;
         const WRITABLE = 1 << 1;
         /// A short read does not prove that nothing is left: a FIN or an error may be behind it.
@@ -45,6 +45,8 @@ bitflags::bitflags! {
         const OUTPUT_DONE = 1 << 4;
         const FIN_QUEUED = 1 << 6;
         const BROKEN = 1 << 5;
+        /// When the last run ended, any silence was the channel's own doing.
+        const HOLDING_BACK = 1 << 7;
     }
 }
 
@@ -116,7 +118,9 @@ impl<S> Drop for Channel<S> {
 
 impl<S: Socket> Source for Channel<S> {
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
-        self.timeouts.begin_run(cx.clock.recent());
+        if self.status.contains(Status::HOLDING_BACK) {
+            self.timeouts.restart_idle_clocks(cx.clock.recent());
+        }
         self.note(signals);
         self.endpoint.borrow_buffers(cx);
 
@@ -135,6 +139,10 @@ impl<S: Socket> Source for Channel<S> {
         if signals.contains(Signals::DEADLINE) {
             self.check_deadlines(cx);
             more = self.has_work();
+        }
+
+        if !self.endpoint.state.has(Flags::HEARD) && self.lease.is_room_wanted() {
+            self.give_way_if_silent(cx.clock.recent());
         }
 
         let footprint = self.endpoint.return_buffers(cx);

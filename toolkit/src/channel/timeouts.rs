@@ -29,7 +29,8 @@ pub(super) struct Timeouts {
     timer: TimerId,
     /// The kernel's send queue when last looked at, since the last write.
     send_queue: u32,
-    holding_back: bool,
+    /// When the frame timeout started, as a `Time::short`. It means nothing without `Flags::FRAME_TIMED`.
+    frame_from: u32,
 }
 
 impl Timeouts {
@@ -41,16 +42,13 @@ impl Timeouts {
             armed_for: Time::NEVER,
             timer: TimerId::NONE,
             send_queue: 0,
-            holding_back: false,
+            frame_from: 0,
         }
     }
 
-    /// The idle clocks have stood still if the channel was holding back since its last run.
     #[inline]
-    pub(super) fn begin_run(&mut self, now: Time) {
-        if self.holding_back {
-            (self.active, self.idle_from) = (now, [now; 3]);
-        }
+    pub(super) fn restart_idle_clocks(&mut self, now: Time) {
+        (self.active, self.idle_from) = (now, [now; 3]);
     }
 
     #[inline]
@@ -93,6 +91,14 @@ impl<S: Socket> Channel<S> {
         self.timeouts.waiting_from + self.endpoint.state.options.stall()
     }
 
+    #[inline]
+    fn frame_deadline(&self, now: Time) -> Time {
+        match self.endpoint.state.has(Flags::FRAME_TIMED) {
+            true => now.lengthen(self.timeouts.frame_from) + self.endpoint.state.options.frame,
+            false => Time::NEVER,
+        }
+    }
+
     /// When a lingering channel stops waiting for FIN, or a quiet one is closed for a shutdown.
     #[inline]
     fn silence_deadline(&self, cx: &LoopContext) -> Time {
@@ -112,8 +118,13 @@ impl<S: Socket> Channel<S> {
     /// Makes sure that the timer fires no later than the nearest deadline.
     #[inline]
     pub(super) fn set_deadline(&mut self, cx: &mut LoopContext) {
+        let mid_frame = self.endpoint.awaits_rest_of_frame();
         let (now, state, timeouts) = (cx.clock.recent(), &mut self.endpoint.state, &mut self.timeouts);
-        timeouts.holding_back = state.is_holding_back();
+        self.status.set(Status::HOLDING_BACK, state.is_holding_back());
+        if mid_frame && !state.has(Flags::FRAME_TIMED) {
+            timeouts.frame_from = now.short();
+        }
+        state.flags.set(Flags::FRAME_TIMED, mid_frame);
         if state.take(Flags::IDLE_CHANGED) {
             timeouts.idle_from = [now; 3];
         }
@@ -121,6 +132,7 @@ impl<S: Socket> Channel<S> {
         timeouts.waiting_from = if waiting { timeouts.waiting_from.min(now) } else { Time::NEVER };
 
         let others = self.stall_deadline().min(self.silence_deadline(cx)).min(self.endpoint.layers_deadline());
+        let others = others.min(self.frame_deadline(now));
         let deadline = Idle::ALL.into_iter().fold(others, |nearest, kind| nearest.min(self.idle_deadline(kind)));
         if deadline < self.timeouts.armed_for {
             self.timeouts.cancel(cx);
@@ -135,6 +147,9 @@ impl<S: Socket> Channel<S> {
         self.timeouts.cancel(cx);
         if self.endpoint.layers_deadline() <= now {
             self.endpoint.wake_layers(cx, now);
+        }
+        if self.frame_deadline(cx.clock.recent()) <= now && self.endpoint.awaits_rest_of_frame() {
+            self.endpoint.frame_timed_out();
         }
         let idle = |channel: &Self, kind| {
             channel.idle_deadline(kind) <= now && !channel.endpoint.state.has(Flags::IDLE_CHANGED)
@@ -165,7 +180,28 @@ impl<S: Socket> Channel<S> {
             if idle(self, kind) {
                 self.timeouts.idle_from[kind as usize] = now;
                 self.endpoint.idle(cx, kind);
+                if kind == Idle::Read {
+                    self.endpoint.state.flags |= Flags::STILL_SILENT;
+                }
             }
+        }
+    }
+
+    /// For a channel whose peer has never sent a message, while its server is full.
+    #[cold]
+    pub(super) fn give_way_if_silent(&mut self, now: Time) {
+        let state = &self.endpoint.state;
+        if state.has(Flags::WANTS_CLOSE) || state.is_holding_back() || state.pending() > 0 {
+            return;
+        }
+        self.sample_send_queue(now);
+        // Bytes that never reach the codec, such as a trickled TLS record, are no sign of life.
+        let last = match self.endpoint.awaits_rest_of_frame() {
+            true => self.timeouts.active,
+            false => self.timeouts.idle_from[Idle::Write as usize],
+        };
+        if last + self.endpoint.state.options.silence_when_full <= now && self.lease.give_room() {
+            self.endpoint.state.abort(CloseReason::Idle);
         }
     }
 

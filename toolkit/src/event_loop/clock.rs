@@ -9,6 +9,16 @@ pub(crate) struct Time(u64);
 
 impl Time {
     pub(crate) const NEVER: Self = Self(u64::MAX);
+
+    /// Whole milliseconds, rounded up. It takes half the room again, and wraps after 49 days.
+    pub(crate) fn short(self) -> u32 {
+        self.0.div_ceil(1_000_000) as u32
+    }
+
+    /// The latest time whose `short` was taken by now.
+    pub(crate) fn lengthen(self, short: u32) -> Self {
+        Self(self.0.div_ceil(1_000_000).saturating_sub(self.short().wrapping_sub(short).into()) * 1_000_000)
+    }
 }
 
 impl Add<Duration> for Time {

@@ -82,6 +82,17 @@ impl EventLoopGroup {
         }
     }
 
+    /// Has every source on every loop run once.
+    pub(crate) fn wake_sources(&self) {
+        let dedicated = lock(&self.0.rundown.dedicated);
+        // A dedicated loop would take this for its first task, and end before its channel came.
+        let in_use =
+            dedicated.loops.iter().map(|(_, event_loop)| event_loop).filter(|one| one.counters().opened.get() > 0);
+        for event_loop in self.loops().iter().chain(in_use) {
+            event_loop.post(|cx| cx.sources.wake_all(super::Signals::empty()));
+        }
+    }
+
     pub(crate) fn rundown(&self) -> &Arc<Rundown> {
         &self.0.rundown
     }

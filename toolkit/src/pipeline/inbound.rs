@@ -1,8 +1,13 @@
 //! The way in: from the bytes of one read to the handler's `read`.
 
 use super::driver::{Decoded, Event};
+use super::state::Origin;
 use super::{Endpoint, Flags};
+use crate::Error;
 use crate::event_loop::{LoopContext, Work};
+
+/// Each such step of a frame earns the peer another frame timeout, so a large one may take a slow link.
+const FRAME_STEP: usize = 16 * 1024;
 
 impl Endpoint {
     /// Whether the socket should be read.
@@ -27,9 +32,29 @@ impl Endpoint {
         self.state.has(Flags::UNDECODED) && self.state.can_decode()
     }
 
+    /// Whether the peer has begun a frame, and only its silence keeps that from ending.
+    #[inline]
+    pub(crate) fn awaits_rest_of_frame(&self) -> bool {
+        !self.held.is_empty() && !self.state.has(Flags::UNDECODED | Flags::LAYER_HOLDS_INPUT) && self.state.can_decode()
+    }
+
+    pub(crate) fn frame_timed_out(&mut self) {
+        self.state.fail(Error::FrameTimedOut, Origin::Stream);
+    }
+
     /// Takes the input in `buffer[start..]`. The bytes before `start` are free to overwrite.
     #[inline]
     pub(crate) fn receive(&mut self, cx: &mut LoopContext, buffer: &mut [u8], start: usize, frames: &mut usize) {
+        let steps = self.held.bytes().len() / FRAME_STEP;
+        self.take_in(cx, buffer, start, frames);
+        self.state.flags -= Flags::STILL_SILENT;
+        if self.held.bytes().len() / FRAME_STEP > steps {
+            self.state.flags -= Flags::FRAME_TIMED;
+        }
+    }
+
+    #[inline]
+    fn take_in(&mut self, cx: &mut LoopContext, buffer: &mut [u8], start: usize, frames: &mut usize) {
         if self.has_layers() {
             self.read_through_layers(cx, &mut buffer[start..]);
         } else if self.state.has(Flags::WANTS_CLOSE) {
@@ -83,6 +108,7 @@ impl Endpoint {
         }
         self.state.flags.set(Flags::UNDECODED, !decoded.starved && decoded.used < input.len());
         if decoded.used > 0 {
+            self.state.flags = (self.state.flags | Flags::HEARD) - Flags::FRAME_TIMED;
             self.tell(cx, Work::ReadComplete, Event::ReadComplete);
         }
         self.state.count_replies(before);

@@ -14,6 +14,8 @@ pub struct ChannelOptions {
     pub(crate) max_in_flight: usize,
     /// By `Idle`. `Duration::MAX` is none.
     pub(crate) idle: [Duration; 3],
+    pub(crate) frame: Duration,
+    pub(crate) silence_when_full: Duration,
     stall: Duration,
     stall_cap: Duration,
 }
@@ -25,6 +27,8 @@ impl Default for ChannelOptions {
             high_water: 64 * 1024,
             max_in_flight: 1,
             idle: [Duration::MAX; 3],
+            frame: Duration::from_secs(300),
+            silence_when_full: Duration::from_secs(10),
             stall: Duration::from_secs(30),
             stall_cap: Duration::MAX,
         }
@@ -53,6 +57,19 @@ impl ChannelOptions {
     pub fn inactivity_timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
         let options = self.idle_timeout(Idle::Both, timeout);
         Self { stall_cap: options.idle[Idle::Both as usize], ..options }
+    }
+
+    /// A frame that has begun must end, or grow by 16 KiB, within this long, or the handler gets
+    /// [`Error::FrameTimedOut`](crate::Error::FrameTimedOut) and the channel closes. The default of 5 minutes
+    /// leaves time to type a line by hand. The clock stops while the channel itself is not reading.
+    pub fn frame_timeout(self, timeout: impl Into<Option<Duration>>) -> Self {
+        Self { frame: timeout.into().unwrap_or(Duration::MAX), ..self }
+    }
+
+    /// While connections wait for a full server, it makes room by resetting channels whose peers have never
+    /// sent a message, once they have been quiet for this long. The default is 10 s.
+    pub fn silence_when_full(self, limit: impl Into<Option<Duration>>) -> Self {
+        Self { silence_when_full: limit.into().unwrap_or(Duration::MAX), ..self }
     }
 
     /// Aborts the channel when waiting output, or a close, has made no progress for this long. The

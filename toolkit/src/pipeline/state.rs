@@ -72,6 +72,13 @@ bitflags::bitflags! {
         const SHUTDOWN_PREPARED = 1 << 25;
         /// The close ends with a reset instead of a FIN.
         const WANTS_RESET = 1 << 26;
+
+        /// The codec has used some input.
+        const HEARD = 1 << 29;
+        /// The frame timeout is running. Progress clears this, which starts it afresh.
+        const FRAME_TIMED = 1 << 30;
+        /// No byte has arrived since the last `Idle::Read`.
+        const STILL_SILENT = 1 << 31;
     }
 }
 

@@ -28,11 +28,29 @@ impl Level {
     }
 }
 
-/// Errors and hang-ups are reported whatever the interest. With none, they are reported only once.
+/// Errors and hang-ups are reported whatever the interest. Without reading or writing, only once.
 fn watch(token: u64, interest: Readiness) -> (Event, PollMode) {
     let event =
         Event::new(token as usize, interest.contains(Readiness::READABLE), interest.contains(Readiness::WRITABLE));
-    (event, if interest.is_empty() { PollMode::Oneshot } else { PollMode::Level })
+    (event, if event.readable || event.writable { PollMode::Level } else { PollMode::Oneshot })
+}
+
+impl Level {
+    /// Adds the peer's FIN to what is watched. polling cannot ask for it, so this goes to its epoll instance.
+    #[cfg(target_os = "linux")]
+    fn watch_for_fin(&self, fd: BorrowedFd<'_>, token: u64, interest: Readiness) -> io::Result<()> {
+        use rustix::event::epoll::{EventData, EventFlags, modify};
+
+        let others = if interest.contains(Readiness::WRITABLE) { EventFlags::OUT } else { EventFlags::ONESHOT };
+        Ok(modify(&*self.poller, fd, EventData::new_u64(token), EventFlags::RDHUP | others)?)
+    }
+
+    /// Elsewhere a FIN shows only once the input before it has been read.
+    #[cfg(not(target_os = "linux"))]
+    fn watch_for_fin(&self, fd: BorrowedFd<'_>, token: u64, interest: Readiness) -> io::Result<()> {
+        let (event, mode) = watch(token, interest);
+        self.poller.modify_with_mode(fd, event, mode)
+    }
 }
 
 impl Selector for Level {
@@ -46,10 +64,14 @@ impl Selector for Level {
         // SAFETY: the descriptor must be deleted before it is closed. Every source that registers one calls
         // `LoopContext::release` first. Should a panic skip that, epoll and kqueue drop a closed descriptor
         // by themselves, and hold no memory of ours.
-        unsafe { self.poller.add_with_mode(fd.as_raw_fd(), event, mode) }
+        unsafe { self.poller.add_with_mode(fd.as_raw_fd(), event, mode) }?;
+        if interest.contains(Readiness::READ_CLOSED) { self.watch_for_fin(fd, token, interest) } else { Ok(()) }
     }
 
     fn set_interest(&mut self, fd: BorrowedFd<'_>, token: u64, interest: Readiness) -> io::Result<()> {
+        if interest.contains(Readiness::READ_CLOSED) {
+            return self.watch_for_fin(fd, token, interest);
+        }
         let (event, mode) = watch(token, interest);
         self.poller.modify_with_mode(fd, event, mode)
     }
@@ -69,7 +91,8 @@ impl Selector for Level {
             let mut readiness = Readiness::empty();
             readiness.set(Readiness::READABLE, event.readable);
             readiness.set(Readiness::WRITABLE, event.writable);
-            readiness.set(Readiness::READ_CLOSED, event.is_interrupt());
+            // A FIN alone is the one event that polling has no name for.
+            readiness.set(Readiness::READ_CLOSED, event.is_interrupt() || !event.readable && !event.writable);
             readiness.set(Readiness::ERROR, event.is_err() == Some(true));
             each(event.key as u64, readiness);
         }

@@ -165,7 +165,11 @@ fn a_flood_waits_for_a_slow_reader_and_only_briefly_for_a_dead_one() {
     assert!(slowly == flood && fast.take_text() == flood);
     assert!(dead.take_text() == flood[..100 * KIB]);
     room.group.room().wait().unwrap();
-    assert_eq!(room.event_loop.with(|cx| cx.timer_count()), 1, "only the slow reader's stall timer is left");
+    assert_eq!(
+        room.event_loop.with(|cx| cx.timer_count()),
+        2,
+        "only the slow reader's stall timer and the sender's frame timer are left"
+    );
 }
 
 #[test]

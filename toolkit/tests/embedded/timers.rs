@@ -79,3 +79,45 @@ fn our_own_pause_or_work_is_not_the_peers_silence() {
     channel.advance(SECOND);
     assert_eq!(log.count("idle"), 1);
 }
+
+#[test]
+fn neither_trickling_nor_being_written_to_puts_off_the_end_of_a_frame() {
+    let (mut channel, log) = Probe::echo().stubborn().open();
+    channel.advance(100_000 * SECOND);
+    for _ in 0..10 {
+        assert_eq!(log.count("error"), 0);
+        channel.send("x");
+        channel.with_handler(|_, ctx| ctx.write("news"));
+        channel.advance(30 * SECOND);
+    }
+    assert_eq!(log.take(), [format!("error {}", eddyline::Error::FrameTimedOut)]);
+    assert!(channel.is_output_closed());
+}
+
+#[test]
+fn a_frame_has_more_time_once_it_has_grown_or_followed_another_or_waited_for_us() {
+    let (mut channel, log) = Probe::echo().open();
+    // Past where the short form of the time wraps.
+    channel.advance(Duration::from_millis(u32::MAX.into()) - SECOND);
+    for piece in ["a", &"b".repeat(16 * KIB), "\nc", "\nd"] {
+        channel.send(piece);
+        channel.advance(299 * SECOND);
+    }
+    let guard = channel.with_handler(|_, ctx| ctx.pause());
+    channel.advance(1000 * SECOND);
+    drop(guard);
+    channel.advance(299 * SECOND);
+    channel.send("\n");
+    channel.advance(100_000 * SECOND);
+    assert_eq!((log.count("error"), channel.is_output_closed()), (0, false));
+}
+
+#[test]
+fn an_upgrade_frees_the_old_handlers_timers() {
+    let (mut channel, _) = Probe::echo().open();
+    channel.with_handler(|_, ctx| {
+        ctx.schedule(3600 * SECOND, |_, _| Ok(()));
+        ctx.upgrade(Probe::echo().pipeline());
+    });
+    assert_eq!(channel.embedded_loop().with(|cx| cx.timer_count()), 0);
+}

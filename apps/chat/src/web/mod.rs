@@ -1,13 +1,10 @@
 //! The web page, and the WebSocket that makes a browser a [`Member`] like any other.
 
-mod pings;
-
 use std::time::Duration;
 
 use eddyline::codec::http::{Http, Method, Request, Response, StatusCode};
-use eddyline::codec::websocket::{Handshake, TextMessages, WebSocket};
+use eddyline::codec::websocket::{Handshake, KeepAlive, TextMessages, WebSocket};
 use eddyline::{Context, Handler, Idle, Pipeline, Result};
-use pings::Pings;
 
 use crate::{Directory, Member};
 
@@ -22,8 +19,7 @@ const FILES: [(&str, &str, &str); 4] = [
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-/// A connection that says nothing for this long is closed. The WebSocket inherits it, so that a phone that
-/// has vanished gives up its nick.
+/// A connection that says nothing for this long is closed, until it is upgraded.
 const SILENCE: Duration = Duration::from_secs(60);
 
 /// No request here needs a body.
@@ -45,7 +41,7 @@ impl Visitor {
     /// A message can hold line feeds. `Member` replaces them, like any control character.
     fn member(&self) -> Pipeline<Member> {
         let codec = WebSocket::new().max_message(self.max_line);
-        Pipeline::codec(codec).stage(Pings).stage(TextMessages).handler(Member::new(&self.directory))
+        Pipeline::codec(codec).stage(KeepAlive::new()).stage(TextMessages).handler(Member::new(&self.directory))
     }
 }
 

@@ -5,7 +5,7 @@
 //!
 //! ```
 //! use eddyline::codec::http::{Http, Request};
-//! use eddyline::codec::websocket::{Handshake, Message, WebSocket};
+//! use eddyline::codec::websocket::{Handshake, KeepAlive, Message, WebSocket};
 //! use eddyline::{Context, Handler, Pipeline, Result};
 //!
 //! struct Front;
@@ -14,7 +14,8 @@
 //!     type Protocol = Http;
 //!
 //!     fn read(&mut self, ctx: &mut Context<Self>, request: Request) -> Result {
-//!         Handshake::new().upgrade(ctx, &request, || Pipeline::codec(WebSocket::new()).handler(Echo));
+//!         let echo = || Pipeline::codec(WebSocket::new()).stage(KeepAlive::new()).handler(Echo);
+//!         Handshake::new().upgrade(ctx, &request, echo);
 //!         Ok(())
 //!     }
 //! }
@@ -34,10 +35,12 @@
 mod codec;
 mod frame;
 mod handshake;
+mod keep_alive;
 mod message;
 
 pub use codec::WebSocket;
 pub use handshake::Handshake;
+pub use keep_alive::KeepAlive;
 pub use message::{Message, Outgoing, TextMessages};
 
 #[cfg(test)]

@@ -243,3 +243,20 @@ fn the_subprotocol_is_the_servers_first_that_the_client_named_exactly() {
         assert_eq!(response.lines().find_map(|line| line.strip_prefix("Sec-WebSocket-Protocol: ")), chosen);
     }
 }
+
+#[test]
+fn a_quiet_peer_stays_for_as_long_as_it_answers_pings_however_much_it_is_sent() {
+    let mut channel = EmbeddedChannel::new(Pipeline::codec(WebSocket::new()).stage(KeepAlive::new()).handler(Echo));
+    let (half, ping) = (Duration::from_secs(15), bare(FIN | PING, ""));
+    for _ in 0..3 {
+        channel.advance(half);
+        channel.with_handler(|_, ctx| ctx.write("news"));
+        channel.advance(half);
+        assert_eq!(channel.take_bytes(), [bare(FIN | TEXT, "news"), ping.clone()].concat());
+        channel.send(masked(FIN | PONG, ""));
+    }
+    channel.advance(3 * half);
+    assert_eq!(channel.take_bytes(), ping);
+    channel.advance(half);
+    assert_eq!(channel.take_bytes(), bare(FIN | CLOSE, coded(1001, "")));
+}

@@ -89,7 +89,9 @@ fn act<D>(
     match status.state.map_err(peer_fault)? {
         ConnectionState::ReadTraffic(mut traffic) => {
             while let Some(record) = traffic.next_record() {
-                ctx.inbound().extend_from_slice(record.map_err(peer_fault)?.payload);
+                let record = record.map_err(peer_fault)?;
+                progress.used += record.discard;
+                ctx.inbound().extend_from_slice(record.payload);
             }
         }
         ConnectionState::EncodeTlsData(mut message) => {
