@@ -1,7 +1,7 @@
 //! Your own codec, and state that is sharded over the loops instead of locked.
 //!
 //! - `resp` is the codec.
-//! - `shard` is one loop's share of the keys. Only that loop touches it.
+//! - `shard` is one loop's share of the keys, each stored as a `pair`. Only that loop touches it.
 //! - `command` says what each command does to which keys.
 //! - `connection` runs a command at once if its key is on this loop, and otherwise sends batches to the
 //!   other loops and puts their answers back in order.
@@ -9,6 +9,7 @@
 mod command;
 mod connection;
 mod inline;
+mod pair;
 mod resp;
 mod shard;
 

@@ -7,22 +7,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use ahash::RandomState;
-use eddyline::{Bytes, LoopContext, TimerId};
+use eddyline::{LoopContext, TimerId};
 use hashbrown::HashTable;
 
+use crate::pair::Pair;
 use crate::resp::{Reply, integer};
 
 pub(crate) const NOT_AN_INTEGER: &str = "ERR value is not an integer or out of range";
 const OUT_OF_MEMORY: &str = "OOM command not allowed when used memory > 'maxmemory'.";
 
 /// What an entry costs besides its bytes: its share of the table, and the allocator's header.
-const ENTRY_COST: usize = 128;
+const ENTRY_COST: usize = 160;
 
 /// And what an expiry adds to that.
-const EXPIRY_COST: usize = 192;
-
-/// A longer value is sent from where it is stored, and a shorter one is copied.
-const SHARED_FROM: usize = 8 * 1024;
+const EXPIRY_COST: usize = 224;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
@@ -72,24 +70,19 @@ impl Common {
     }
 }
 
+#[repr(align(64))]
 struct Entry {
-    /// The key, then the value, so that a lookup touches one allocation.
-    bytes: Bytes,
-    key_len: usize,
+    pair: Pair,
     expiry: Option<Box<(Instant, TimerId)>>,
 }
 
 impl Entry {
     fn key(&self) -> &[u8] {
-        &self.bytes[..self.key_len]
-    }
-
-    fn value(&self) -> &[u8] {
-        &self.bytes[self.key_len..]
+        self.pair.key()
     }
 
     fn cost(&self) -> usize {
-        cost(self.bytes.len(), self.expiry.is_some())
+        cost(self.pair.len(), self.expiry.is_some())
     }
 }
 
@@ -121,11 +114,7 @@ impl Shard {
         value: &[u8],
     ) -> Result<Reply<'_>, &'static str> {
         Ok(match action {
-            Action::Get => match self.find(cx, key) {
-                Some(entry) if entry.value().len() < SHARED_FROM => Reply::Bulk(entry.value().into()),
-                Some(entry) => Reply::Bulk(entry.bytes.slice(entry.key_len..).into()),
-                None => Reply::Null,
-            },
+            Action::Get => self.find(cx, key).map_or(Reply::Null, |entry| Reply::Bulk(entry.pair.payload())),
             Action::Set { ttl_ms } => {
                 self.store(cx, key, Some(value), ttl_ms.map(|ms| Duration::from_millis(ms.unsigned_abs())))?;
                 Reply::Status("OK")
@@ -133,7 +122,7 @@ impl Shard {
             Action::Add(amount) => {
                 let entry = self.find(cx, key);
                 let ttl = entry.and_then(|entry| ttl(cx, entry));
-                let old = entry.map_or(Some(0), |entry| integer(entry.value())).ok_or(NOT_AN_INTEGER)?;
+                let old = entry.map_or(Some(0), |entry| integer(entry.pair.value())).ok_or(NOT_AN_INTEGER)?;
                 let new = old.checked_add(amount).ok_or("ERR increment or decrement would overflow")?;
                 self.store(cx, key, Some(itoa::Buffer::new().format(new).as_bytes()), ttl)?;
                 Reply::Integer(new)
@@ -172,19 +161,21 @@ impl Shard {
         ttl: Option<Duration>,
     ) -> Result<(), &'static str> {
         let old = self.entries.find_mut(key.hash, |entry| entry.key() == key.bytes);
-        let kept = || old.as_ref().map(|entry| entry.bytes.clone()).unwrap_or_default();
-        let bytes = value.map_or_else(kept, |value| [key.bytes, value].concat().into());
-        if !self.common.resize(old.as_deref().map_or(0, Entry::cost), cost(bytes.len(), ttl.is_some())) {
+        let pair = match (value, &old) {
+            (None, Some(old)) => old.pair.clone(),
+            _ => Pair::new(key.bytes, value.unwrap_or_default()),
+        };
+        if !self.common.resize(old.as_deref().map_or(0, Entry::cost), cost(pair.len(), ttl.is_some())) {
             return Err(OUT_OF_MEMORY);
         }
         let expiry = ttl.map(|ttl| {
-            let (shard, hash, bytes) = (self.this.clone(), key.hash, bytes.slice(..key.bytes.len()));
+            let (shard, hash, pair) = (self.this.clone(), key.hash, pair.clone());
             let remove = move |cx: &mut _| {
-                shard.upgrade().iter().for_each(|shard| shard.borrow_mut().remove(cx, Key { bytes: &bytes, hash }))
+                shard.upgrade().iter().for_each(|shard| shard.borrow_mut().remove(cx, Key { bytes: pair.key(), hash }))
             };
             Box::new((cx.now() + ttl, cx.schedule(ttl, remove)))
         });
-        let new = Entry { bytes, key_len: key.bytes.len(), expiry };
+        let new = Entry { pair, expiry };
         match old {
             Some(old) => cancel_expiry(cx, std::mem::replace(old, new)),
             None => _ = self.entries.insert_unique(key.hash, new, |entry| self.common.key(entry.key()).hash),
