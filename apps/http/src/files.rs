@@ -1,126 +1,58 @@
 //! Static files. All of this blocks, so it runs on a pool.
 
-use std::ffi::OsStr;
+mod request;
+
+use std::collections::HashMap;
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
-use std::ops::Range;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use eddyline::codec::http::{Method, Request, Response, StatusCode};
-use eddyline::{Error, FileRegion};
+use eddyline::codec::http::{Response, StatusCode};
+use eddyline::{Bytes, Error, FileRegion};
 use httpdate::HttpDate;
+pub(crate) use request::FileRequest;
 
 /// A smaller body is read at once, so that it leaves in one packet with its head and holds no descriptor.
 const SENT_FROM_DISK: u64 = 32 * 1024;
 
-/// A folder. The system resolves every path beneath it, so neither `..` nor a symlink leads out.
-pub(crate) struct Files(Dir);
+/// How many answers a thread keeps for the requests that wait behind them.
+const MAX_SHARED: usize = 32;
 
-/// What a job needs of a request.
-pub(crate) struct FileRequest {
-    /// The whole path as it was sent, and how much of it is the route.
-    path: String,
-    prefix_len: usize,
-    query: Option<String>,
-    range: Option<String>,
-    if_range: Option<String>,
-    if_match: Option<String>,
-    if_unmodified_since: Option<HttpDate>,
-    if_none_match: Option<String>,
-    if_modified_since: Option<HttpDate>,
-}
-
-impl FileRequest {
-    pub(crate) fn new(request: &Request, prefix: &str) -> Self {
-        // Several lines of one field mean the same as one list.
-        let header = |name| {
-            let lines: Vec<_> = request.headers().get_all(name).map(String::from_utf8_lossy).collect();
-            (!lines.is_empty()).then(|| lines.join(","))
-        };
-        let date = |name| header(name)?.parse().ok();
-        Self {
-            path: request.path().to_owned(),
-            prefix_len: prefix.len(),
-            query: request.query().map(str::to_owned),
-            range: header("range").filter(|_| request.method() == Method::GET),
-            if_range: header("if-range"),
-            if_match: header("if-match"),
-            if_unmodified_since: date("if-unmodified-since"),
-            if_none_match: header("if-none-match"),
-            if_modified_since: date("if-modified-since"),
-        }
-    }
-
-    /// `None` if any part of it is hidden, which includes `..`.
-    fn relative_path(&self) -> Option<PathBuf> {
-        let decoded: Vec<u8> = percent_encoding::percent_decode_str(&self.path[self.prefix_len..]).collect();
-        let names = decoded.split(|&byte| byte == b'/').filter(|name| !name.is_empty());
-        names.map(|name| (name[0] != b'.' && !name.contains(&0)).then(|| OsStr::from_bytes(name))).collect()
-    }
-
-    /// A download that resumes with one of these conditions must not get the rest of another file.
-    fn has_changed(&self, tag: &str, modified: HttpDate) -> bool {
-        match &self.if_match {
-            Some(tags) => !tags.split(',').map(str::trim).any(|other| other == "*" || other == tag),
-            None => self.if_unmodified_since.is_some_and(|since| modified > since),
-        }
-    }
-
-    fn is_cached(&self, tag: &str, modified: HttpDate) -> bool {
-        match &self.if_none_match {
-            Some(tags) => {
-                tags.split(',').map(str::trim).any(|other| other == "*" || other.trim_start_matches("W/") == tag)
-            }
-            None => self.if_modified_since.is_some_and(|since| modified <= since),
-        }
-    }
-
-    /// The one range that was asked for, which may be empty. A request for several, or a malformed one,
-    /// gets the whole file.
-    fn range(&self, len: u64, validators: [&str; 2]) -> Option<Range<u64>> {
-        let range =
-            self.range.as_ref().filter(|_| self.if_range.as_deref().is_none_or(|seen| validators.contains(&seen)))?;
-        let (_, range) = range.split_once('=').filter(|(unit, _)| unit.eq_ignore_ascii_case("bytes"))?;
-        let number = |text: &str| {
-            (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()))
-                .then(|| text.parse().unwrap_or(u64::MAX))
-        };
-        Some(match range.trim().split_once('-')? {
-            ("", suffix) => len.saturating_sub(number(suffix)?)..len,
-            (first, "") => number(first)?..len,
-            (first, last) => {
-                number(first).filter(|&first| Some(first) <= number(last))?..len.min(number(last)?.saturating_add(1))
-            }
-        })
-    }
+/// One pool thread's view of a folder.
+pub(crate) struct Files {
+    /// The system resolves every path beneath it, so neither `..` nor a symlink leads out.
+    root: Dir,
+    /// Answers that were read from the disk after `since`. A request that had arrived by then gets the
+    /// same one, so a popular file is read once for all who wait, and nobody gets a stale copy.
+    shared: HashMap<FileRequest, Response<'static>>,
+    since: Instant,
 }
 
 impl Files {
     pub(crate) fn open(root: &Path) -> eddyline::Result<Self> {
-        let opened = Dir::open_ambient_dir(root, cap_std::ambient_authority());
-        opened.map(Self).map_err(|error| Error::other(format!("cannot open {}: {error}", root.display())))
+        let root = Dir::open_ambient_dir(root, cap_std::ambient_authority())
+            .map_err(|error| Error::other(format!("cannot open {}: {error}", root.display())))?;
+        Ok(Self { root, shared: HashMap::new(), since: Instant::now() })
     }
 
-    pub(crate) fn respond(&self, request: &FileRequest) -> Response<'static> {
-        self.try_respond(request).unwrap_or_else(|error| {
+    pub(crate) fn respond(&mut self, request: FileRequest, arrived: Instant) -> Response<'static> {
+        if arrived >= self.since {
+            self.shared.clear();
+            self.since = Instant::now();
+        } else if let Some(response) = self.shared.get(&request) {
+            return response.clone();
+        }
+        self.read(request).unwrap_or_else(|error| {
             let ours = matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO));
             Response::plain(if ours { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::NOT_FOUND })
         })
     }
 
-    fn try_respond(&self, request: &FileRequest) -> io::Result<Response<'static>> {
-        let mut path = request.relative_path().ok_or(ErrorKind::NotFound)?;
-        if request.path.ends_with('/') {
-            path.push("index.html");
-        }
-        // Without `O_NONBLOCK`, opening a named pipe would wait for a writer.
-        let options = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).clone();
-        let file =
-            self.0.open_with(if path.as_os_str().is_empty() { Path::new(".") } else { &path }, &options)?.into_std();
+    fn read(&mut self, request: FileRequest) -> io::Result<Response<'static>> {
+        let (path, file) = self.find(&request)?;
         let metadata = file.metadata()?;
         if metadata.is_dir() && !request.path.ends_with('/') {
             // So that the relative links in its index resolve inside it.
@@ -128,7 +60,25 @@ impl Files {
             let place = format!("{}/{query}", request.path);
             return Ok(Response::plain(StatusCode::MOVED_PERMANENTLY).header("Location", place));
         }
-        if metadata.is_file() { serve(request, &path, file, &metadata) } else { Err(ErrorKind::NotFound.into()) }
+        if !metadata.is_file() {
+            return Err(ErrorKind::NotFound.into());
+        }
+        let response = serve(&request, &path, file, &metadata)?;
+        if metadata.len() < SENT_FROM_DISK && self.shared.len() < MAX_SHARED {
+            self.shared.insert(request, response.clone());
+        }
+        Ok(response)
+    }
+
+    fn find(&self, request: &FileRequest) -> io::Result<(PathBuf, File)> {
+        let mut path = request.relative_path().ok_or(ErrorKind::NotFound)?;
+        if request.path.ends_with('/') {
+            path.push("index.html");
+        }
+        // Without `O_NONBLOCK`, opening a named pipe would wait for a writer.
+        let options = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).clone();
+        let file = self.root.open_with(if path.as_os_str().is_empty() { Path::new(".") } else { &path }, &options)?;
+        Ok((path, file.into_std()))
     }
 }
 
@@ -166,5 +116,35 @@ fn serve(request: &FileRequest, path: &Path, file: File, metadata: &Metadata) ->
         return Ok(response.file(FileRegion::new(file, range.start, len)));
     }
     let mut body = vec![0; len as usize];
-    file.read_exact_at(&mut body, range.start).map(|()| response.body(body))
+    file.read_exact_at(&mut body, range.start).map(|()| response.body(Bytes::from(body)))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use eddyline::Codec;
+    use eddyline::codec::http::Http;
+
+    use super::*;
+
+    #[test]
+    fn an_answer_is_shared_only_with_requests_that_arrived_before_it_was_read() -> eddyline::Result {
+        let folder = tempfile::tempdir()?;
+        let (mut files, path) = (Files::open(folder.path())?, folder.path().join("a"));
+        let mut status = |arrived| {
+            let (mut head, mut status) = (*b"GET /a HTTP/1.0\r\n\r\n", None);
+            let respond = |_: &mut _, request: eddyline::codec::http::Request| {
+                status = Some(files.respond(FileRequest::new(&request, ""), arrived).status());
+            };
+            Http::new().decode(&mut head, respond).map(|_| status)
+        };
+        fs::write(&path, "text")?;
+        let together = Instant::now();
+        assert_eq!(status(together)?, Some(StatusCode::OK));
+        fs::remove_file(&path)?;
+        assert_eq!(status(together - std::time::Duration::from_nanos(1))?, Some(StatusCode::OK));
+        assert_eq!(status(Instant::now())?, Some(StatusCode::NOT_FOUND));
+        Ok(())
+    }
 }

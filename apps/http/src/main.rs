@@ -10,9 +10,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use eddyline::ExecutorGroup;
 use eddyline::cli::{self, ServerArgs};
 use eddyline::codec::websocket::Handshake;
+use eddyline::{ExecutorGroup, ServerBootstrap};
 use files::Files;
 use routes::Site;
 
@@ -42,11 +42,11 @@ fn main() -> ExitCode {
     cli::main(|Args { root, max_body, allow_origin, common }| {
         // Two pools, so that slow requests cannot keep files waiting.
         let slow = ExecutorGroup::builder().name("slow").build()?;
-        let disk = ExecutorGroup::builder().name("files").threads(4).build()?;
-        let bootstrap = common.bootstrap()?.executors(&slow).executors(&disk);
-        let files = root.map(|root| Files::open(&root).map(Arc::new)).transpose()?;
+        let disk = ExecutorGroup::builder().name("files").threads(4);
+        let files = root.map(|root| disk.build_with(move || Files::open(&root))).transpose()?;
+        let bootstrap = files.iter().fold(common.bootstrap()?.executors(&slow), ServerBootstrap::executors);
         let handshake = allow_origin.iter().fold(Handshake::new(), Handshake::allow_origin);
-        let site = Arc::new(Site { slow, disk, files, handshake, max_body: max_body as u64 });
+        let site = Arc::new(Site { slow, files, handshake, max_body: max_body as u64 });
         let server = bootstrap.bind(&common.listen, move |_| routes::pipeline(&site))?;
         common.run(server, "curl http://{host}:{port}/plaintext")
     })

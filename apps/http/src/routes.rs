@@ -1,7 +1,7 @@
 //! The router, and the responses that take more than one callback.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use eddyline::codec::http::{Http, Method, Part, Reply, Request, Response, StatusCode, StreamingHttp};
 use eddyline::codec::websocket::Handshake;
@@ -19,8 +19,7 @@ static FILLER: [u8; 64 * 1024] = [b'x'; 64 * 1024];
 /// What all connections share.
 pub(crate) struct Site {
     pub(crate) slow: ExecutorGroup,
-    pub(crate) disk: ExecutorGroup,
-    pub(crate) files: Option<Arc<Files>>,
+    pub(crate) files: Option<ExecutorGroup<Files>>,
     pub(crate) handshake: Handshake,
     pub(crate) max_body: u64,
 }
@@ -79,10 +78,10 @@ impl Router {
             "/events" if reads => self.begin_events(ctx, request),
             "/ws" => _ = self.site.handshake.upgrade(ctx, request, socket::pipeline),
             "/plaintext" | "/json" | "/slow" | "/stream" | "/events" => ctx.write(reads_only()),
-            path => match self.site.files.clone().filter(|_| path == "/files" || path.starts_with("/files/")) {
+            path => match self.site.files.as_ref().filter(|_| path == "/files" || path.starts_with("/files/")) {
                 Some(files) if reads => {
-                    let request = FileRequest::new(request, "/files");
-                    ctx.offload(&self.site.disk, move |_| Ok(files.respond(&request)), respond);
+                    let (request, arrived) = (FileRequest::new(request, "/files"), Instant::now());
+                    ctx.offload(files, move |job| Ok(job.state.respond(request, arrived)), respond);
                 }
                 Some(_) => ctx.write(reads_only()),
                 None => ctx.write(Response::plain(StatusCode::NOT_FOUND)),
