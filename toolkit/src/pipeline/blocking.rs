@@ -2,7 +2,7 @@
 //!
 //! The handler and a batch of owned messages move into a job and come back, so no channel is tied to a
 //! thread. Replies go through the channel's mailbox, which stays corked while the job is quick: a whole
-//! batch then costs one wake-up each way and one write.
+//! batch then costs one wake-up each way and one write. A lone message needs no cork, and so no timer.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -19,6 +19,9 @@ const SLICE: Duration = Duration::from_millis(10);
 
 /// A job that is still queued is looked at less and less often, down to this.
 const LONGEST_SLICE: Duration = Duration::from_millis(320);
+
+/// A batch with room for no more messages than this is kept for the next one.
+const KEPT_ROOM: usize = 4;
 
 /// A handler whose `read` runs on an [`ExecutorGroup`], one message at a time and in order. Put it in a
 /// pipeline with [`Blocking::new`].
@@ -142,7 +145,9 @@ impl<B: BlockingHandler> Blocking<B> {
         }
         let Some(handler) = self.handler.take() else { return };
         let (batch, handle) = (std::mem::take(&mut self.batch), ctx.handle());
-        self.end_slice_after(ctx, SLICE);
+        if batch.len() > 1 {
+            self.end_slice_after(ctx, SLICE);
+        }
         ctx.offload(&self.executors, move |job| run_batch(job, &handle, handler, batch), Self::came_back);
     }
 
@@ -156,14 +161,16 @@ impl<B: BlockingHandler> Blocking<B> {
     }
 
     fn came_back(&mut self, ctx: &mut Context<Self>, outcome: Result<Option<(B, Batch<B>)>>) -> Result {
-        self.slice.take().map(|timer| ctx.cancel(timer));
-        ctx.handle().0.uncork();
+        if let Some(timer) = self.slice.take() {
+            ctx.cancel(timer);
+            ctx.handle().0.uncork();
+        }
         let Some((handler, rest)) = outcome? else {
             ctx.close();
             return Ok(());
         };
         self.handler = Some(handler);
-        if !rest.is_empty() {
+        if !rest.is_empty() || rest.capacity() <= KEPT_ROOM {
             self.batch = rest;
         }
         self.read_complete(ctx)
@@ -177,7 +184,9 @@ fn run_batch<B: BlockingHandler>(
     mut handler: B,
     mut batch: Batch<B>,
 ) -> Result<Option<(B, Batch<B>)>> {
-    handle.0.cork();
+    if batch.len() > 1 {
+        handle.0.cork();
+    }
     let ctx = &mut BlockingContext { job, handle, closing: false };
     while let Some(message) = batch.pop_front() {
         message.and_then(|message| handler.read(ctx, message)).or_else(|error| handler.error(ctx, error))?;

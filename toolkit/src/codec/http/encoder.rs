@@ -1,6 +1,6 @@
 //! Writing responses, and deciding what becomes of the connection.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -49,7 +49,8 @@ impl Encoder {
     #[inline]
     pub(super) fn begin(&mut self, request: &Request<'_>, terms: Terms) {
         self.phase = Phase::Owed;
-        (self.head_only, self.tunnel) = (request.method == Method::HEAD, request.method == Method::CONNECT);
+        self.head_only = matches!(request.method, Method::HEAD);
+        self.tunnel = matches!(request.method, Method::CONNECT);
         (self.old_client, self.owes_continue) = (request.version == Version::HTTP_10, terms.expects_continue);
         self.last = !terms.keep_alive;
     }
@@ -59,7 +60,7 @@ impl Encoder {
         self.phase == Phase::Switched
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
         self.send_continue(out);
         let expectation = decoder.is_mid_request().then(|| decoder.deadline());
@@ -160,9 +161,7 @@ impl Encoder {
         let streaming = match len {
             _ if bodiless => Phase::Answered,
             Some(len) => {
-                out.put("Content-Length: ");
-                out.put(itoa::Buffer::new().format(len));
-                out.put("\r\n");
+                put_content_length(len, out);
                 Phase::Sized(len)
             }
             None if self.old_client => Phase::UntilClose,
@@ -243,17 +242,27 @@ fn put_fields(fields: &Fields, out: &mut Output) -> Result {
     Ok(())
 }
 
-#[inline]
+#[inline(always)]
+fn put_content_length(len: u64, out: &mut Output) {
+    out.put("Content-Length: ");
+    // Byte by byte, since there are too few for a call to copy them to pay.
+    itoa::Buffer::new().format(len).bytes().for_each(|digit| out.put_u8(digit));
+    out.put("\r\n");
+}
+
+#[inline(always)]
 fn put_date(out: &mut Output) {
     const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
     thread_local! {
-        static CACHED: Cell<(u64, [u8; LINE])> = const { Cell::new((u64::MAX, [0; LINE])) };
+        static CACHED: RefCell<(u64, [u8; LINE])> = const { RefCell::new((u64::MAX, [0; LINE])) };
     }
-    let (now, (cached, mut line)) = (unix_seconds(), CACHED.get());
-    if now != cached {
-        // It cannot fail: every date has the same length.
-        let _ = write!(&mut line[..], "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now)));
-        CACHED.set((now, line));
-    }
-    out.put_slice(&line);
+    CACHED.with_borrow_mut(|(cached, line)| {
+        let now = unix_seconds();
+        if std::mem::replace(cached, now) != now {
+            // It cannot fail: every date has the same length.
+            let _ =
+                write!(&mut line[..], "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now)));
+        }
+        out.put_slice(line);
+    });
 }

@@ -67,9 +67,12 @@ pub(super) fn parse<'f, 'b: 'f>(
         (None, Some(true)) => None,
     };
     let host = fields.host.or(old.then_some(b"")).ok_or(bad("there is no Host"))?;
-    let method = Method::from_bytes(method.as_bytes()).map_err(|_| bad("the method is malformed"))?;
+    let method = match method {
+        "GET" => Method::GET,
+        _ => Method::from_bytes(method.as_bytes()).map_err(|_| bad("the method is malformed"))?,
+    };
     let (mut host, mut path_and_query) = (checked_host(host)?, target);
-    if !target.starts_with('/') || method == Method::CONNECT {
+    if !target.starts_with('/') || matches!(method, Method::CONNECT) {
         (host, path_and_query) = split_unusual_target(&method, target, host)?;
     }
     if fields.expects == Some(false) && !old {
@@ -143,16 +146,15 @@ fn content_length(value: &[u8]) -> Result<u64, Fault> {
 }
 
 /// Allows what RFC 3986 does in a host and port, so that it is safe to put back into a URL.
-#[inline]
-fn checked_host(host: &[u8]) -> Result<&str, Fault> {
+#[inline(always)]
+fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     const ALLOWED: [bool; 256] = super::response::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
-    let valid = host.iter().all(|&byte| ALLOWED[usize::from(byte)]);
-    str::from_utf8(host).ok().filter(|_| valid).ok_or(bad("the host is malformed"))
+    host.iter().all(|&byte| ALLOWED[usize::from(byte)]).then_some(host).ok_or(bad("the host is malformed"))
 }
 
 /// The host and the path of a target that is not just a path.
 #[cold]
-fn split_unusual_target<'a>(method: &Method, target: &'a str, host: &'a str) -> Result<(&'a str, &'a str), Fault> {
+fn split_unusual_target<'a>(method: &Method, target: &'a str, host: &'a [u8]) -> Result<(&'a [u8], &'a str), Fault> {
     let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
     let has_port = target.rsplit_once(':').is_some_and(|(name, port)| !name.is_empty() && port.parse::<u16>().is_ok());
     let (host, path) = match target.split_once("://") {

@@ -10,7 +10,8 @@ pub struct Request<'a> {
     pub(super) target: &'a str,
     /// The target without the scheme and host of an absolute one.
     pub(super) path_and_query: &'a str,
-    pub(super) host: &'a str,
+    /// Checked to be ASCII.
+    pub(super) host: &'a [u8],
     pub(super) version: Version,
     pub(super) headers: Headers<'a>,
     pub(super) body_len: Option<u64>,
@@ -44,7 +45,7 @@ impl<'a> Request<'a> {
 
     /// The host and any port, from an absolute target or else from `Host`. HTTP/1.0 may have neither.
     pub fn host(&self) -> &'a str {
-        self.host
+        str::from_utf8(self.host).unwrap_or_default()
     }
 
     /// HTTP/1.0 or HTTP/1.1.
