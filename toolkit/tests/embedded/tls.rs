@@ -379,6 +379,31 @@ fn pem_may_have_crlf_byte_order_marks_comments_and_other_blocks() {
 }
 
 #[test]
+fn no_certificate_in_a_file_is_passed_over() {
+    let [first, second] = ["a.test", "a.test"].map(Certificate::new);
+    let [start, rest] = [&first, &second].map(|certificate| fs::read_to_string(&certificate.path).unwrap());
+    let rest = &rest[rest.find("-----BEGIN CERTIFICATE").unwrap()..];
+    let trusting = |text: String| {
+        fs::write(&first.path, text).unwrap();
+        TlsConnector::builder().trust(&first.path).build()
+    };
+    for text in [start.trim_end().to_owned() + rest, (start.clone() + rest).replace('\n', "\n\t ")] {
+        let tls = trusting(text).unwrap().layer("a.test");
+        assert_eq!(Pair::connected(echo(&second.acceptor()), tls).ask("hi\n"), "hi");
+    }
+    let utf16 = rest.chars().flat_map(|letter| [letter, '\0']).collect();
+    let unreadable = [
+        (rest[1..].to_owned(), "does not begin with"),
+        (rest.replace(" CERTIFICATE", " TRUSTED CERTIFICATE"), "does not begin with"),
+        (utf16, "UTF-16"),
+    ];
+    for (rest, expected) in unreadable {
+        let error = trusting(start.clone() + &rest).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
 fn a_bad_file_is_named_with_what_is_wrong() {
     let [good, other] = ["a.test", "a.test"].map(Certificate::new);
     let text = fs::read_to_string(&other.path).unwrap();

@@ -46,8 +46,15 @@ pub(super) fn trust(roots: &mut RootCertStore, path: &Path) -> Result {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect();
+    let text = read(path)?;
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     let found = found.map_err(|error| bad_pem(path, &error))?;
+    // The parser skips a block whose first line it does not know, which would leave a gap in a chain.
+    let ends =
+        text.lines().filter(|line| line.starts_with('-') && line.contains("END") && line.contains("CERTIFICATE-"));
+    if ends.count() > found.len() {
+        return Err(unusable(path, "a certificate does not begin with the line -----BEGIN CERTIFICATE-----"));
+    }
     if found.is_empty() { Err(unusable(path, "it holds no PEM certificate")) } else { Ok(found) }
 }
 
@@ -64,7 +71,13 @@ fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
 fn read(path: &Path) -> Result<String> {
     let bytes =
         std::fs::read(path).map_err(|error| Error::io(format_args!("cannot read {}", path.display()), error))?;
-    Ok(String::from_utf8_lossy(&bytes).replace(BYTE_ORDER_MARK, ""))
+    if bytes.contains(&0) {
+        return Err(unusable(path, "it is binary, such as DER, PKCS#12 or UTF-16; convert it to PEM in plain text"));
+    }
+    // Joining files that have no last line feed runs two markers together, and pasting indents them.
+    let text =
+        String::from_utf8_lossy(&bytes).replace(BYTE_ORDER_MARK, "").replace("----------BEGIN", "-----\n-----BEGIN");
+    Ok(text.split(['\r', '\n']).flat_map(|line| [line.trim(), "\n"]).collect())
 }
 
 /// The parser's own messages quote the file, which may hold a key.
