@@ -48,7 +48,7 @@ fn inline_the_stall_shows_and_the_watchdog_names_the_handler_once() {
     assert_eq!([sleeper.ask("put a 1"), other.ask("get a")], ["ok", "1"]);
     let (peer, logged) = (sleeper.socket().local_addr().unwrap().as_socket().unwrap(), app.stderr().len());
     sleeper.send("sleep 1500\nput a 2\n");
-    let report = format!("worker-0 has been blocked for over 100ms in `read` of offload_server::Inline (peer {peer})");
+    let report = format!("worker-0: blocked for over 100ms in `read` of offload_server::Inline (peer {peer})");
     wait_until("the watchdog reports", || app.stderr()[logged..].contains(&report));
     assert_eq!(other.ask("get a"), "2", "it had to wait for the sleeper");
     assert_eq!(app.stderr()[logged..].matches(&report).count(), 1);

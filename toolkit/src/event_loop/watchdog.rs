@@ -9,8 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use super::log_limit::LogLimit;
 use super::sleep::Sleep;
-use super::{EventLoop, LoopContext, SourceId};
+use super::{Clock, EventLoop, LoopContext, SourceId, Time};
 use crate::Address;
 use crate::support::lock;
 
@@ -149,13 +150,14 @@ impl Shared {
         let word = |event_loop: &EventLoop| event_loop.0.pulse.word.load(Ordering::Relaxed);
         // Each loop's last word, and for how many looks it has stood.
         let mut seen = vec![(0, 0_u32); loops.len()];
+        let (mut clock, mut log) = (Clock::system(), LogLimit::default());
         while !self.stopped.load(Ordering::Relaxed) {
             for (event_loop, (last, looks)) in loops.iter().zip(&mut seen) {
                 let now = word(event_loop);
                 *looks = if std::mem::replace(last, now) == now { looks.saturating_add(1) } else { 0 };
                 let stalled = *looks >= LOOKS_PER_THRESHOLD && work_of(now) > Work::Toolkit;
                 if !event_loop.0.pulse.stalled.swap(stalled, Ordering::Relaxed) && stalled {
-                    report(event_loop, work_of(now), threshold);
+                    report(event_loop, work_of(now), threshold, &mut log, clock.read());
                 }
             }
             let moving =
@@ -171,15 +173,13 @@ impl Shared {
     }
 }
 
-fn report(event_loop: &EventLoop, work: Work, threshold: Duration) {
+fn report(event_loop: &EventLoop, work: Work, threshold: Duration, log: &mut LogLimit, now: Time) {
     let pulse = &event_loop.0.pulse;
     pulse.stalls.fetch_add(1, Ordering::Relaxed);
     let mut place = work.name().to_owned();
     if let Some((handler, peer)) = lock(&pulse.channel).as_ref().filter(|_| work >= Work::Active) {
         let _ = write!(place, " of {handler} (peer {peer})");
     }
-    log::warn!(
-        "{} has been blocked for over {threshold:?} in {place}; offload slow work to an executor group",
-        event_loop.name()
-    );
+    let message = format_args!("blocked for over {threshold:?} in {place}; offload slow work to an executor group");
+    log.warn(now, event_loop.name(), message);
 }
