@@ -28,6 +28,8 @@ struct Inner {
     nicks: HashMap<String, ChannelId>,
     /// A room exists while it has members.
     rooms: HashMap<String, (Room, BTreeSet<Name>)>,
+    /// The rooms again, so that `/rooms` costs the same however many there are.
+    largest_first: BTreeSet<(Reverse<usize>, Name)>,
     guests: u64,
 }
 
@@ -118,14 +120,9 @@ impl Directory {
         self.lock().rooms.get(key).map(|(room, _)| room.clone())
     }
 
-    /// With their sizes, in no order.
+    /// With their sizes.
     pub(crate) fn largest_rooms(&self) -> Vec<(Name, usize)> {
-        let inner = self.lock();
-        let mut rooms: Vec<_> = inner.rooms.values().map(|(room, nicks)| (Reverse(nicks.len()), &room.name)).collect();
-        if rooms.len() > ROOMS_LISTED {
-            rooms.select_nth_unstable(ROOMS_LISTED);
-        }
-        rooms.into_iter().take(ROOMS_LISTED).map(|(Reverse(size), name)| (name.clone(), size)).collect()
+        self.lock().largest_first.iter().take(ROOMS_LISTED).map(|(Reverse(size), name)| (name.clone(), *size)).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, Inner> {
@@ -157,14 +154,21 @@ impl Inner {
     fn enter(&mut self, name: &Name, nick: &Name) -> Room {
         let new = || (Room { name: name.clone(), group: ChannelGroup::new() }, BTreeSet::new());
         let (room, nicks) = self.rooms.entry(name.room_key()).or_insert_with(new);
+        self.largest_first.remove(&(Reverse(nicks.len()), room.name.clone()));
         nicks.insert(nick.clone());
+        self.largest_first.insert((Reverse(nicks.len()), room.name.clone()));
         room.clone()
     }
 
     fn exit(&mut self, seat: &Seat) {
         let key = seat.room.name.room_key();
-        if self.rooms.get_mut(&key).is_some_and(|(_, nicks)| nicks.remove(&seat.nick) && nicks.is_empty()) {
+        let Some((room, nicks)) = self.rooms.get_mut(&key) else { return };
+        self.largest_first.remove(&(Reverse(nicks.len()), room.name.clone()));
+        nicks.remove(&seat.nick);
+        if nicks.is_empty() {
             self.rooms.remove(&key);
+        } else {
+            self.largest_first.insert((Reverse(nicks.len()), room.name.clone()));
         }
     }
 }

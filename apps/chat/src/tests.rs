@@ -74,4 +74,8 @@ fn only_the_largest_rooms_are_listed() {
     let mut members: Vec<_> = (0..60).chain([59]).map(join).collect();
     let listed = ask(&mut members[60], "/rooms");
     assert!(listed.starts_with("* rooms: r59 (2), r00 (1), r01 (1), ") && listed.ends_with(", r48 (1)\n"), "{listed}");
+
+    members[..59].iter_mut().for_each(Client::reset);
+    ask(&mut members[60], "/join lobby");
+    assert_eq!(ask(&mut members[60], "/rooms"), "* rooms: lobby (1), r59 (1)\n");
 }
