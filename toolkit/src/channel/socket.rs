@@ -1,10 +1,12 @@
 //! What a channel needs from a connection. Tests put memory behind it.
 
-use std::io::{self, IoSlice, Read};
+use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
+
+use rustix::net::{RecvFlags, SendFlags};
 
 use crate::pipeline::{CloseReason, FileRegion};
 use crate::selector::{HAS_SENDFILE, send_queue_len, sendfile};
@@ -40,15 +42,16 @@ impl Socket for socket2::Socket {
         matches!(self.peek(&mut [MaybeUninit::uninit()]), Ok(0))
     }
 
+    /// This and `write` go through rustix, which spares them libc's bookkeeping for thread cancellation.
     #[inline]
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        Read::read(self, buffer)
+        Ok(rustix::net::recv(self, buffer, RecvFlags::empty())?.0)
     }
 
     #[inline]
     fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
         match pieces {
-            [piece] => self.send_with_flags(piece, libc::MSG_NOSIGNAL),
+            [piece] => Ok(rustix::net::send(self, piece, SendFlags::from_bits_retain(libc::MSG_NOSIGNAL as u32))?),
             _ => self.send_vectored_with_flags(pieces, libc::MSG_NOSIGNAL),
         }
     }

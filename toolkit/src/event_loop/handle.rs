@@ -5,8 +5,9 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
+use super::SourceId;
 use super::counters::Counters;
-use super::queue::TaskQueue;
+use super::queue::{Task, TaskQueue};
 use super::watchdog::Pulse;
 use super::{LoopContext, Promise};
 use crate::selector::{Transport, Waker};
@@ -80,7 +81,7 @@ impl EventLoop {
     where
         F: FnOnce(&mut LoopContext) + Send + 'static,
     {
-        self.0.queue.push(MAX_TASKS, task)
+        self.0.queue.push(MAX_TASKS, task, |task| Task::Run(Box::new(task)))
     }
 
     /// Like [`execute`](Self::execute), with a promise of the task's value, its panic or its refusal.
@@ -121,7 +122,12 @@ impl EventLoop {
     /// Queues a task of the toolkit's own. Their number is bounded by whatever posts them, and losing
     /// one would hang a channel, so only a stopped loop refuses.
     pub(crate) fn post(&self, task: impl FnOnce(&mut LoopContext) + Send + 'static) {
-        let _ = self.0.queue.push(usize::MAX, task);
+        let _ = self.0.queue.push(usize::MAX, task, |task| Task::Run(Box::new(task)));
+    }
+
+    /// [Posts](Self::post) a run of `source`.
+    pub(crate) fn wake(&self, source: SourceId) {
+        let _ = self.0.queue.push(usize::MAX, source, Task::Wake);
     }
 
     /// Unique in the process.

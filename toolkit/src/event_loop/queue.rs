@@ -5,12 +5,16 @@ use std::sync::{PoisonError, RwLock};
 
 use crossbeam_queue::SegQueue;
 
-use super::LoopContext;
 use super::sleep::Sleep;
+use super::{LoopContext, SourceId};
 use crate::selector::Waker;
 use crate::{Refusal, Refused};
 
-pub(super) type Task = Box<dyn FnOnce(&mut LoopContext) + Send>;
+pub(super) enum Task {
+    Run(Box<dyn FnOnce(&mut LoopContext) + Send>),
+    /// The commonest task, which needs no allocation.
+    Wake(SourceId),
+}
 
 /// The top bit of `admitted`.
 const CLOSED: usize = 1 << (usize::BITS - 1);
@@ -30,17 +34,14 @@ impl TaskQueue {
     }
 
     /// Queues `task` unless `limit` are already waiting.
-    pub(super) fn push<F>(&self, limit: usize, task: F) -> Result<(), Refused<F>>
-    where
-        F: FnOnce(&mut LoopContext) + Send + 'static,
-    {
+    pub(super) fn push<T>(&self, limit: usize, task: T, wrap: impl FnOnce(T) -> Task) -> Result<(), Refused<T>> {
         let before = self.admitted.fetch_add(1, Ordering::Relaxed);
         if before >= limit.min(CLOSED) {
             self.admitted.fetch_sub(1, Ordering::Relaxed);
             let reason = if before >= CLOSED { Refusal::Stopped } else { Refusal::Full };
             return Err(Refused { reason, value: task });
         }
-        self.tasks.push(Box::new(task));
+        self.tasks.push(wrap(task));
         if self.sleep.must_wake() {
             self.wake();
         }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::queue::Task;
 use super::timers::Action;
 use super::{LoopContext, Signals, Time, Work};
 use crate::{Error, Result};
@@ -135,7 +136,10 @@ impl LoopContext {
     pub(super) fn run_task(&mut self) -> bool {
         let Some(task) = self.event_loop.0.queue.pop() else { return false };
         self.has_run_a_task = true;
-        self.contain(Work::Task, task);
+        match task {
+            Task::Run(task) => _ = self.contain(Work::Task, task),
+            Task::Wake(source) => self.wake(source, Signals::empty()),
+        }
         true
     }
 

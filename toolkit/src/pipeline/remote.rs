@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use super::{ChannelId, Endpoint};
-use crate::event_loop::{EventLoop, LoopContext, Signals, SourceId};
+use crate::event_loop::{EventLoop, LoopContext, SourceId};
 
 #[derive(Debug)]
 pub(super) struct Remote {
@@ -44,8 +44,7 @@ impl Remote {
 
     /// Has the channel look at what has changed.
     pub(super) fn wake(&self) {
-        let source = self.source;
-        self.event_loop.post(move |cx| cx.wake(source, Signals::empty()));
+        self.event_loop.wake(self.source);
     }
 
     /// Runs `visit` on the channel's loop, unless the channel has ended by then.

@@ -55,7 +55,7 @@ impl<P: SharedProtocol> Lane<P> {
             let sweep = self.sweep;
             match cx.filter(|cx| *cx.event_loop() == self.event_loop) {
                 Some(cx) => cx.wake(sweep, Signals::empty()),
-                None => self.event_loop.post(move |cx| cx.wake(sweep, Signals::empty())),
+                None => self.event_loop.wake(sweep),
             }
         }
     }
