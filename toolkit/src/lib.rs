@@ -45,7 +45,7 @@ pub use bootstrap::{
     ShutdownTrigger, SocketOptions, activated_sockets,
 };
 pub use bytes::{self, Bytes};
-pub use datagram::{DatagramContext, DatagramHandle, DatagramHandler};
+pub use datagram::{DatagramContext, DatagramHandle, DatagramHandler, DatagramPeer};
 pub use error::{Error, Refusal, Refused, Result};
 pub use event_loop::{
     Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,

@@ -1,9 +1,9 @@
-use std::net::{SocketAddr, UdpSocket};
+use std::net::UdpSocket;
 use std::time::Duration;
 
 use eddyline::codec::Lines;
 use eddyline::testing::PATIENCE;
-use eddyline::{DatagramContext, DatagramHandler, Error, Result};
+use eddyline::{DatagramContext, DatagramHandler, DatagramPeer, Error, Result};
 use integration::on_shared_loops;
 
 struct Commands;
@@ -11,7 +11,7 @@ struct Commands;
 impl DatagramHandler for Commands {
     type Codec = Lines;
 
-    fn read(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr, line: &[u8]) -> Result {
+    fn read(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer, line: &[u8]) -> Result {
         match line {
             b"panic" => panic!("on purpose"),
             b"huge" => return ctx.send_to(from, vec![b'x'; 70_000]),
@@ -27,7 +27,7 @@ impl DatagramHandler for Commands {
         Ok(())
     }
 
-    fn error(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr, error: Error) -> Result {
+    fn error(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer, error: Error) -> Result {
         ctx.send_to(from, error.to_string())
     }
 
@@ -60,6 +60,23 @@ on_shared_loops! {
                 let len = client.recv(&mut reply).unwrap();
                 assert!(reply[..len].starts_with(expected.as_bytes()), "{request:?} got {}", reply[..len].escape_ascii());
             }
+        }
+    }
+}
+
+#[test]
+fn a_wildcard_socket_answers_from_the_address_that_was_asked_even_later() {
+    for (wildcard, own, asked) in
+        [("0.0.0.0:0", "127.0.0.1", "127.0.0.2"), ("[::]:0", "127.0.0.1", "127.0.0.2"), ("[::]:0", "::1", "::1")]
+    {
+        let mut server = integration::Setup::PLAIN.bootstrap().start().unwrap();
+        server.listen_datagrams(wildcard, |_| (Lines::new(), Commands)).unwrap();
+        let (client, port) = (UdpSocket::bind((own, 0)).unwrap(), server.local_addr().inet().unwrap().port());
+        client.set_read_timeout(Some(PATIENCE)).unwrap();
+        for request in ["now", "later"] {
+            client.send_to(request.as_bytes(), (asked, port)).unwrap();
+            let (len, from) = client.recv_from(&mut [0; 9]).unwrap();
+            assert_eq!((len, from.ip().to_string().as_str()), (4, asked), "{request} on {wildcard}");
         }
     }
 }

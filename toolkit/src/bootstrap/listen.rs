@@ -10,6 +10,7 @@ use socket2::{Socket, Type};
 use super::acceptor::{Acceptor, Recipe};
 use super::listener::Listening;
 use super::{Listener, Server};
+use crate::datagram::Udp;
 use crate::datagram::{DatagramHandler, Datagrams};
 use crate::event_loop::{EventLoop, LoopContext, SourceId};
 use crate::pipeline::Pipeline;
@@ -45,9 +46,6 @@ impl Server {
 
     /// Receives UDP on `address`, on the worker loop that the chooser picks. `factory` builds the codec and
     /// the handler there.
-    ///
-    /// On a wildcard address the kernel picks each reply's source by its route, which on a machine with
-    /// several addresses need not be the one that was asked. Listen on each address there.
     pub fn listen_datagrams<H: DatagramHandler>(
         &mut self,
         address: impl Display,
@@ -57,9 +55,11 @@ impl Server {
             return Err(Error::misuse("layers such as TLS and the PROXY protocol need a stream, and this is UDP"));
         }
         let (listening, address) = self.open(&address.to_string(), Type::DGRAM)?;
+        let socket = Udp::new(listening.socket.into())
+            .map_err(|error| Error::io(format_args!("cannot listen on {address}"), error))?;
         self.add(address, self.workers.next().clone(), |cx| {
             let (codec, handler) = factory(cx);
-            cx.add_source(|_, id| Datagrams::new(id, listening.socket.into(), codec, handler))
+            cx.add_source(|_, id| Datagrams::new(id, socket, codec, handler))
         })
     }
 

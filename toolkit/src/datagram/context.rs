@@ -1,11 +1,10 @@
 //! What a datagram handler can do to its socket.
 
 use std::marker::PhantomData;
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::DatagramHandler;
 use super::socket::{Datagrams, Sender};
+use super::{DatagramHandler, DatagramPeer};
 use crate::event_loop::{EventLoop, LoopContext, SourceId, TimerId};
 use crate::support::opaque_debug;
 use crate::{Codec, Out, Result};
@@ -24,10 +23,10 @@ impl<H: DatagramHandler> DatagramContext<'_, H> {
     #[inline]
     pub fn send_to<'m>(
         &mut self,
-        to: SocketAddr,
+        to: impl Into<DatagramPeer>,
         message: impl Into<Out<'m, <H::Codec as Codec>::Protocol>>,
     ) -> Result {
-        self.sender.send(self.cx, to, message.into())
+        self.sender.send(self.cx, to.into(), message.into())
     }
 
     /// The socket's loop.

@@ -5,12 +5,14 @@
 //! - While the kernel takes no more replies, no more datagrams are read.
 
 mod context;
+mod peer;
 mod socket;
-
-use std::net::SocketAddr;
+mod udp;
 
 pub use context::{DatagramContext, DatagramHandle};
+pub use peer::DatagramPeer;
 pub(crate) use socket::Datagrams;
+pub(crate) use udp::Udp;
 
 use crate::{Codec, Error, In, Result};
 
@@ -18,15 +20,15 @@ use crate::{Codec, Error, In, Result};
 /// [`Server::listen_datagrams`](crate::Server::listen_datagrams).
 ///
 /// ```
-/// use std::net::{SocketAddr, UdpSocket};
-/// use eddyline::{DatagramContext, DatagramHandler, Result, ServerBootstrap, codec::Lines};
+/// use std::net::UdpSocket;
+/// use eddyline::{DatagramContext, DatagramHandler, DatagramPeer, Result, ServerBootstrap, codec::Lines};
 ///
 /// struct Shout;
 ///
 /// impl DatagramHandler for Shout {
 ///     type Codec = Lines;
 ///
-///     fn read(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr, line: &[u8]) -> Result {
+///     fn read(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer, line: &[u8]) -> Result {
 ///         ctx.send_to(from, line.to_ascii_uppercase())
 ///     }
 /// }
@@ -49,7 +51,7 @@ pub trait DatagramHandler: Sized + 'static {
     fn read(
         &mut self,
         ctx: &mut DatagramContext<Self>,
-        from: SocketAddr,
+        from: DatagramPeer,
         message: In<'_, <Self::Codec as Codec>::Protocol>,
     ) -> Result;
 
@@ -59,12 +61,12 @@ pub trait DatagramHandler: Sized + 'static {
     }
 
     /// A datagram with no bytes arrived, which no codec can decode.
-    fn read_empty(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr) -> Result {
+    fn read_empty(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer) -> Result {
         Ok(())
     }
 
     /// A datagram from `from` was bad, and the rest of it is dropped. An error that is returned is logged.
-    fn error(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr, error: Error) -> Result {
+    fn error(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer, error: Error) -> Result {
         Err(error)
     }
 

@@ -3,12 +3,11 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::io::ErrorKind;
-use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsFd;
 
 use bytes::Bytes;
 
-use super::{DatagramContext, DatagramHandler};
+use super::{DatagramContext, DatagramHandler, DatagramPeer, Udp};
 use crate::event_loop::{Flow, LoopContext, Registration, Signals, Source, SourceId, Work};
 use crate::selector::Readiness;
 use crate::{Codec, Error, Out, Output, Refusal, Result};
@@ -18,7 +17,7 @@ const DATAGRAMS_PER_TURN: usize = 64;
 
 /// A burst of several hundred full-size packets. Each also counts for its place in the queue.
 const MAX_QUEUED: usize = 1024 * 1024;
-const QUEUE_ENTRY: usize = size_of::<(SocketAddr, Bytes)>();
+const QUEUE_ENTRY: usize = size_of::<(DatagramPeer, Bytes)>();
 
 pub(crate) struct Datagrams<H: DatagramHandler> {
     handler: H,
@@ -31,17 +30,17 @@ pub(crate) struct Datagrams<H: DatagramHandler> {
 
 pub(super) struct Sender<C> {
     pub(super) id: SourceId,
-    socket: UdpSocket,
+    socket: Udp,
     /// Never used itself, only cloned.
     codec: C,
     output: Output,
-    queue: VecDeque<(SocketAddr, Bytes)>,
+    queue: VecDeque<(DatagramPeer, Bytes)>,
     queued: usize,
 }
 
 impl<C: Codec + Clone> Sender<C> {
     #[inline]
-    pub(super) fn send(&mut self, cx: &mut LoopContext, to: SocketAddr, message: Out<'_, C::Protocol>) -> Result {
+    pub(super) fn send(&mut self, cx: &mut LoopContext, to: DatagramPeer, message: Out<'_, C::Protocol>) -> Result {
         self.output.whole_or_nothing(|output| self.codec.clone().encode(message, output))?;
         if let Some(bytes) = self.output.contiguous().filter(|_| self.queue.is_empty())
             && let Some(outcome) = try_send(&self.socket, cx, to, bytes)
@@ -73,8 +72,8 @@ impl<C: Codec + Clone> Sender<C> {
 
 /// `None` if the kernel has no room.
 #[inline]
-fn try_send(socket: &UdpSocket, cx: &LoopContext, to: SocketAddr, bytes: &[u8]) -> Option<Result> {
-    match socket.send_to(bytes, to) {
+fn try_send(socket: &Udp, cx: &LoopContext, to: DatagramPeer, bytes: &[u8]) -> Option<Result> {
+    match socket.send(bytes, to.address, to.asked) {
         Ok(len) => cx.event_loop().counters().bytes_written.add(len as u64),
         Err(error) if error.kind() == ErrorKind::WouldBlock => return None,
         Err(error) => return Some(Err(Error::io(format_args!("cannot send {} bytes to {to}", bytes.len()), error))),
@@ -83,7 +82,7 @@ fn try_send(socket: &UdpSocket, cx: &LoopContext, to: SocketAddr, bytes: &[u8]) 
 }
 
 impl<H: DatagramHandler> Datagrams<H> {
-    pub(crate) fn new(id: SourceId, socket: UdpSocket, codec: H::Codec, handler: H) -> Self {
+    pub(crate) fn new(id: SourceId, socket: Udp, codec: H::Codec, handler: H) -> Self {
         let buffer = vec![0; handler.max_datagram().min(u16::MAX.into()) + 1];
         let sender = Sender { id, socket, codec, output: Output::default(), queue: VecDeque::new(), queued: 0 };
         Self { handler, sender, buffer, registration: Registration::default(), active: false }
@@ -121,8 +120,9 @@ impl<H: DatagramHandler> Datagrams<H> {
             if !self.sender.queue.is_empty() {
                 return false;
             }
-            match self.sender.socket.recv_from(&mut self.buffer) {
-                Ok((len, from)) => {
+            match self.sender.socket.receive(&mut self.buffer) {
+                Ok((len, address, asked)) => {
+                    let from = DatagramPeer { address, asked };
                     cx.event_loop().counters().bytes_read.add(len as u64);
                     self.call(cx, Work::Read, |handler, ctx, buffer| {
                         let limit = buffer.len() - 1;
@@ -146,7 +146,7 @@ impl<H: DatagramHandler> Datagrams<H> {
 fn decode<H: DatagramHandler>(
     handler: &mut H,
     ctx: &mut DatagramContext<H>,
-    from: SocketAddr,
+    from: DatagramPeer,
     mut rest: &mut [u8],
 ) -> Result {
     if rest.is_empty() {

@@ -1,12 +1,11 @@
 //! UDP on the same loops and codecs: one handler serves every peer of one socket.
 
-use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use clap::Parser;
 use eddyline::cli::{self, ServerArgs};
 use eddyline::codec::Raw;
-use eddyline::{DatagramContext, DatagramHandler, Result};
+use eddyline::{DatagramContext, DatagramHandler, DatagramPeer, Result};
 
 /// Sends back every datagram it receives.
 #[derive(Parser)]
@@ -30,11 +29,11 @@ struct Echo;
 impl DatagramHandler for Echo {
     type Codec = Raw;
 
-    fn read(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr, bytes: &[u8]) -> Result {
+    fn read(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer, bytes: &[u8]) -> Result {
         ctx.send_to(from, bytes)
     }
 
-    fn read_empty(&mut self, ctx: &mut DatagramContext<Self>, from: SocketAddr) -> Result {
+    fn read_empty(&mut self, ctx: &mut DatagramContext<Self>, from: DatagramPeer) -> Result {
         ctx.send_to(from, "")
     }
 }
