@@ -1,11 +1,11 @@
 use std::io::Read;
 use std::sync::mpsc::channel;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use eddyline::testing::wait_until;
 use eddyline::{Bytes, Shutdown};
-use integration::{KIB, MIB, Setup, TestServer, echo, in_every_setup, noise, on_bytes};
+use integration::{MIB, Setup, TestServer, echo, in_every_setup, noise, on_bytes};
 
 const BRIEF: Duration = Duration::from_millis(50);
 
@@ -73,10 +73,11 @@ in_every_setup! {
         let servers = [32 * MIB, 3 * MIB].map(|len| downloads(setup, bootstrap.clone(), len, false));
         let mut clients = servers.each_ref().map(TestServer::connect);
         clients.iter_mut().for_each(|client| client.send("?"));
-        for _ in 0..60 {
-            // The pace is the input here: 400 KiB/s, for three timeouts.
-            thread::sleep(BRIEF);
-            clients.iter_mut().for_each(|client| drop(client.receive(20 * KIB)));
+        let began = Instant::now();
+        for step in 1..=60 {
+            // The pace is the input here: 200 KB/s, for three timeouts.
+            thread::sleep((step * BRIEF).saturating_sub(began.elapsed()));
+            clients.iter_mut().for_each(|client| drop(client.receive(10_000)));
         }
         clients[1].send("?");
         clients[1].receive(3 * MIB);

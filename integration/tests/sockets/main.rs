@@ -1,6 +1,7 @@
 //! The toolkit on real threads and real sockets.
 
 mod accept_filter;
+mod backpressure;
 mod bootstrap;
 mod client;
 mod closing;
