@@ -11,8 +11,8 @@ use crate::{
 /// - Each side reads no faster than the other is read from, so memory is bounded, and the two directions
 ///   never wait for each other.
 /// - A FIN is passed on behind the data. When both directions have ended, both channels close.
-/// - If one side breaks, the other is sent what was received and is then reset, so that a cut-off stream
-///   does not look complete.
+/// - A peer gets a FIN only if the other peer sent one. After a break, an idle timeout or a shutdown it is sent
+///   what was received and is then reset, so that a cut-off stream does not look complete.
 ///
 /// ```
 /// use eddyline::{ClientBootstrap, Relay, ServerBootstrap};
@@ -59,6 +59,7 @@ impl Relay {
     }
 
     fn link(&mut self, ctx: &mut Context<Self>, other: ChannelHandle<Self>) {
+        ctx.reset_unless_shut_down();
         ctx.throttle_by(&other);
         self.side = Side::Linked(other);
     }
@@ -66,12 +67,11 @@ impl Relay {
     /// Links both sides.
     fn introduce(&mut self, ctx: &mut Context<Self>, other: ChannelHandle<Self>) -> Result {
         let own = ctx.handle();
-        other.execute(|other, ctx| {
+        self.link(ctx, other.clone());
+        Ok(other.execute(|other, ctx| {
             other.link(ctx, own);
             Ok(())
-        })?;
-        self.link(ctx, other);
-        Ok(())
+        })?)
     }
 }
 

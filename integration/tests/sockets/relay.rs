@@ -26,6 +26,11 @@ fn rest(mut stream: &TcpStream) -> std::io::Result<Vec<u8>> {
     stream.read_to_end(&mut bytes).map(|_| bytes)
 }
 
+fn assert_cut_short(setup: Setup, mut client: impl Read) {
+    let end = client.read(&mut [0]).map_err(|error| error.kind());
+    assert_eq!(end, if setup.has_resets() { Err(ErrorKind::ConnectionReset) } else { Ok(0) });
+}
+
 fn wait_until_both_sides_have_closed(server: &TestServer) {
     wait_until("both sides close", || server.metrics().snapshot().loops.iter().all(|one| one.connections == 0));
 }
@@ -63,7 +68,8 @@ in_every_setup! {
         let mut client = server.connect();
         client.close_output();
         let far = accept(&upstream);
-        assert_eq!((rest(&far).unwrap(), client.rest()), (vec![], vec![]));
+        assert_eq!(rest(&far).unwrap(), b"");
+        assert_cut_short(setup, client);
         wait_until_both_sides_have_closed(&server);
     }
 
@@ -91,8 +97,7 @@ in_every_setup! {
         socket2::SockRef::from(&far).set_linger(Some(Duration::ZERO)).unwrap();
         drop(far);
         assert!(client.receive(last_words.len()) == last_words);
-        let end = client.read(&mut [0]).map_err(|error| error.kind());
-        assert_eq!(end, if setup.has_resets() { Err(ErrorKind::ConnectionReset) } else { Ok(0) });
+        assert_cut_short(setup, client);
         wait_until_both_sides_have_closed(&server);
     }
 

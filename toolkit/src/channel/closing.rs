@@ -11,14 +11,16 @@ use crate::pipeline::{CloseReason, Flags};
 
 impl<S: Socket> Channel<S> {
     /// The connection failed. Messages that arrived before that are still read, since a peer that sends
-    /// and leaves without reading causes a reset. A channel that is holding back ends at once instead.
+    /// and leaves without reading causes a reset.
     #[cold]
     pub(super) fn broke(&mut self, error: io::Error) {
         // With everything sent and the close under way, a reset is only the peer leaving.
         if !self.is_lingering() {
             self.endpoint.state.record(CloseReason::Broken(error));
         }
+        self.timeouts.broke();
         self.status |= Status::BROKEN | Status::READABLE | Status::READ_TO_END;
+        self.endpoint.hung_up();
         self.endpoint.discard_output();
     }
 
@@ -26,6 +28,19 @@ impl<S: Socket> Channel<S> {
     #[inline]
     pub(super) fn is_lingering(&self) -> bool {
         self.status.contains(Status::OUTPUT_DONE) && self.endpoint.state.has(Flags::SEALED)
+    }
+
+    /// Whether the stream is to end with a reset, and it is not too late for that.
+    #[inline]
+    fn ends_with_reset(&self) -> bool {
+        self.endpoint.state.has(Flags::WANTS_RESET) && !self.status.contains(Status::FIN_QUEUED)
+    }
+
+    /// Whether a broken channel has input that it will get to once it stops holding back.
+    #[cold]
+    fn has_input_to_wait_for(&self) -> bool {
+        let unread = || !self.status.contains(Status::FIN_RECEIVED) && !self.socket.is_at_end();
+        self.endpoint.will_resume_without_output() && (self.endpoint.has_undecoded() || unread())
     }
 
     /// Sends FIN when it is due. Returns whether the channel has ended.
@@ -40,12 +55,12 @@ impl<S: Socket> Channel<S> {
         }
         let sealed = self.endpoint.state.has(Flags::SEALED);
         if self.status.contains(Status::BROKEN) {
-            return sealed || !self.has_work();
+            return sealed || !self.has_work() && !self.has_input_to_wait_for();
         }
         if !self.endpoint.is_output_finished() {
             return false;
         }
-        if sealed && self.endpoint.state.has(Flags::WANTS_RESET) && !self.status.contains(Status::FIN_QUEUED) {
+        if sealed && self.ends_with_reset() {
             self.status |= Status::OUTPUT_DONE;
             return self.socket.send_queue_len() == 0;
         }
@@ -63,9 +78,7 @@ impl<S: Socket> Channel<S> {
     }
 
     pub(super) fn finish(&mut self, cx: &mut LoopContext) {
-        let state = &self.endpoint.state;
-        let cut_short = state.has(Flags::WANTS_RESET) && !self.status.contains(Status::FIN_QUEUED);
-        let reset = cut_short || state.has(Flags::ABORTED) || state.pending() > 0 || state.in_flight() > 0;
+        let reset = self.ends_with_reset() || self.endpoint.state.has(Flags::ABORTED) || self.endpoint.may_owe_output();
         self.timeouts.cancel(cx);
         let reason = self.endpoint.finish(cx);
         cx.event_loop().counters().closed[reason.index()].add(1);

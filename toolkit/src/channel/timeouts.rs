@@ -62,6 +62,15 @@ impl Timeouts {
         (self.waiting_from, self.send_queue) = (Time::NEVER, UNSAMPLED);
     }
 
+    /// The wait for the rest of the input begins, and the peer will take nothing more.
+    pub(super) fn broke(&mut self) {
+        (self.waiting_from, self.send_queue) = (Time::NEVER, 0);
+    }
+
+    pub(super) fn restart_stall_clock(&mut self) {
+        self.waiting_from = Time::NEVER;
+    }
+
     #[inline]
     fn stamp(&mut self, kind: Idle, now: Time) {
         self.active = now;
@@ -128,7 +137,8 @@ impl<S: Socket> Channel<S> {
         if state.take(Flags::IDLE_CHANGED) {
             timeouts.idle_from = [now; 3];
         }
-        let waiting = state.pending() > 0 || state.has(Flags::WANTS_CLOSE) && state.in_flight() == 0;
+        let closing = state.has(Flags::WANTS_CLOSE) && state.in_flight() == 0;
+        let waiting = state.pending() > 0 || closing || self.status.contains(Status::BROKEN);
         timeouts.waiting_from = if waiting { timeouts.waiting_from.min(now) } else { Time::NEVER };
 
         let others = self.stall_deadline().min(self.silence_deadline(cx)).min(self.endpoint.layers_deadline());
@@ -216,7 +226,7 @@ impl<S: Socket> Channel<S> {
         let before = std::mem::replace(&mut self.timeouts.send_queue, len);
         if len < before && (len > 0 || before != UNSAMPLED) {
             self.timeouts.stamp(Idle::Write, now);
-            self.timeouts.waiting_from = Time::NEVER;
+            self.timeouts.restart_stall_clock();
         }
         len > 0
     }

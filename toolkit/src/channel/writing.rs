@@ -14,8 +14,12 @@ const PIECES_PER_WRITE: usize = 64;
 impl<S: Socket> Channel<S> {
     #[inline]
     pub(super) fn can_write(&self) -> bool {
+        self.can_write_to_socket() || self.endpoint.layers_can_write()
+    }
+
+    #[inline]
+    fn can_write_to_socket(&self) -> bool {
         self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES)
-            || self.endpoint.layers_can_write()
     }
 
     /// Writes at most once.
@@ -25,10 +29,7 @@ impl<S: Socket> Channel<S> {
             return;
         }
         self.endpoint.before_write(cx);
-        let mut written = 0;
-        if self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES) {
-            written = self.write_with(cx, write_some);
-        }
+        let written = if self.can_write_to_socket() { self.write_with(cx, write_some) } else { 0 };
         self.endpoint.written(cx, written);
         self.endpoint.read_file_piece(cx, S::SENDS_FILES);
     }

@@ -118,6 +118,18 @@ impl ChannelContext<'_> {
     /// channel closes when the peer has ended its stream too.
     pub fn shutdown_output(&mut self) {
         self.state.flags |= Flags::WANTS_SHUTDOWN;
+        if !self.state.has(Flags::WANTS_CLOSE) {
+            self.state.flags -= Flags::WANTS_RESET;
+        }
+    }
+
+    /// Says that the output is whole only once [`shutdown_output`](Self::shutdown_output) has been called. Any
+    /// close before that, by an idle timeout or a shutdown for instance, is
+    /// [one with a reset](Self::close_with_reset). It is for a stream that has no other mark of its end.
+    pub fn reset_unless_shut_down(&mut self) {
+        if !self.state.has(Flags::WANTS_SHUTDOWN | Flags::OUTPUT_ENDED) {
+            self.state.flags |= Flags::WANTS_RESET;
+        }
     }
 
     /// Drops all output and resets the connection.

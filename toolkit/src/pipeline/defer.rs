@@ -32,7 +32,8 @@ impl<H: Handler> Context<'_, H> {
     ///
     /// Until then the channel decodes nothing more, so replies keep their order, unless
     /// [`max_in_flight`](super::ChannelOptions::max_in_flight) is raised. The peer's FIN, a close, an
-    /// upgrade and a graceful shutdown all wait for it. If the connection breaks, `then` is not called.
+    /// upgrade and a graceful shutdown all wait for it. If the connection breaks, `then` is called only
+    /// if input that had arrived waits behind it.
     pub fn defer<T: Send + 'static>(
         &mut self,
         then: impl FnOnce(&mut H, &mut Context<H>, Result<T>) -> Result + 'static,
@@ -50,7 +51,7 @@ impl<H: Handler> Context<'_, H> {
     /// reply can be written in parts, while later messages wait their turn.
     pub fn when_writable(&mut self, then: impl FnOnce(&mut H, &mut Context<H>) -> Result + 'static) {
         let token = self.defer(|handler, ctx, _| then(handler, ctx));
-        if self.state.is_congested() {
+        if self.state.is_congested() || self.state.has(Flags::OUTPUT_LOST) {
             self.state.extras().awaiting_room.push(token);
         } else {
             token.complete(());

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use super::driver::{Driver, Event};
 use super::held::Held;
 use super::stack::StageEvent;
-use super::state::ChannelState;
+use super::state::{ChannelState, Extras};
 use super::target::Locate;
 use super::{
     ChannelContext, ChannelOptions, CloseReason, Context, Ends, Flags, Handler, Idle, Leftover, Output, Pipeline,
@@ -102,6 +102,8 @@ impl Endpoint {
     pub(super) fn break_down(&mut self, cx: &mut LoopContext, kind: Work, error: Error) {
         self.close_for(cx, kind.name(), error);
         if kind != Work::Layer {
+            // No more steps will be taken, and the output cannot pass a layer that has not started.
+            self.start_layers(cx);
             self.say_last_word(cx);
         }
         self.state.flags |= Flags::SEALED | Flags::OUTPUT_ENDED;
@@ -221,6 +223,15 @@ impl Endpoint {
         }
     }
 
+    /// Whether ending now could leave out something that was meant for the peer.
+    pub(crate) fn may_owe_output(&self) -> bool {
+        let has_mail = |extras: &Extras| extras.mailbox.as_ref().is_some_and(|mailbox| mailbox.bytes() > 0);
+        let on_its_way = |extras: &Extras| has_mail(extras) || !extras.groups.is_empty();
+        self.state.pending() > 0
+            || self.state.in_flight() > 0
+            || !self.state.has(Flags::OUTPUT_ENDED) && self.state.extras.as_deref().is_some_and(on_its_way)
+    }
+
     /// Whether the output has ended and all of it has reached the kernel.
     #[inline]
     pub(crate) fn is_output_finished(&self) -> bool {
@@ -234,7 +245,20 @@ impl Endpoint {
         self.state.flags |= Flags::OUTPUT_ENDED | Flags::OUTPUT_LOST;
         self.state.flags -= Flags::BACKPRESSURED;
         (self.state.output, self.state.replies) = (Output::default(), 0);
-        self.state.extras().layers.discard_from(0);
+        let extras = self.state.extras();
+        extras.layers.discard_from(0);
+        extras.mailbox.iter().for_each(|mailbox| mailbox.refuse_writes());
+    }
+
+    /// Whether the held input may contain a whole frame.
+    pub(crate) fn has_undecoded(&self) -> bool {
+        self.state.has(Flags::UNDECODED) && !self.held.is_empty()
+    }
+
+    /// Whether the channel holds back its input for something that can end though nothing is sent any more.
+    pub(crate) fn will_resume_without_output(&self) -> bool {
+        let awaits_room = self.state.extras.as_ref().is_some_and(|extras| !extras.awaiting_room.is_empty());
+        self.state.is_holding_back() && !self.state.has(Flags::WANTS_CLOSE | Flags::CODEC_WAITS) && !awaits_room
     }
 
     #[inline]

@@ -82,6 +82,9 @@ impl Endpoint {
             return None;
         } else if extra(|extras| extras.layers.unstarted.is_some()) {
             Step::StartLayers
+        } else if state.has(Flags::OUTPUT_LOST) && extra(|extras| !extras.groups.is_empty()) {
+            // It would hold back the publishers for as long as it has input left.
+            Step::LeaveGroups
         } else if state.has(Flags::INACTIVE) {
             match (state.has(Flags::WANTS_CLOSE), self.is_handshaking()) {
                 (true, _) => Step::Seal,

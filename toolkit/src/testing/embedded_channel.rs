@@ -2,16 +2,14 @@
 
 use std::marker::PhantomData;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::EmbeddedLoop;
 use super::memory_socket::{MemorySocket, Wire};
-use crate::channel::Channel;
 use crate::event_loop::{Signals, SourceId};
-use crate::pipeline::{Endpoint, Ends};
+use crate::pipeline::Endpoint;
 use crate::support::opaque_debug;
-use crate::{Address, ChannelOptions, CloseReason, Context, Handler, Pipeline};
+use crate::{ChannelOptions, CloseReason, Context, Handler, Pipeline};
 
 /// Runs a pipeline as a server would, with the test as the peer and in charge of the clock.
 ///
@@ -58,9 +56,8 @@ impl EmbeddedLoop {
     /// Opens a channel on this loop, with its own limits and timeouts.
     pub fn connect_with<H>(&self, pipeline: Pipeline<H>, options: ChannelOptions) -> EmbeddedChannel<H> {
         let socket = MemorySocket::new();
-        let ends = Ends { local: Arc::new(Address::Unnamed), peer: Address::Unnamed };
-        let lease = self.limits().lease().on(self.event_loop());
-        let id = self.with(|cx| Channel::open(cx, socket.clone(), ends, Arc::new(options), pipeline.erase(), lease));
+        let id = self.open(socket.clone(), pipeline.erase(), options);
+        self.run();
         EmbeddedChannel { event_loop: self.clone(), socket, id, handler: PhantomData }
     }
 }

@@ -7,10 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::channel::Limits;
-use crate::event_loop::{Clock, EventLoop, IoRatio, LoopContext, Rundown, SelectStrategy, Selecting, Shutdown};
+use crate::channel::{Channel, Limits, Socket};
+use crate::event_loop::{
+    Clock, EventLoop, IoRatio, LoopContext, Rundown, SelectStrategy, Selecting, Shutdown, SourceId,
+};
+use crate::pipeline::Ends;
 use crate::selector::{Readiness, Selector, Transport, Wait};
 use crate::support::opaque_debug;
+use crate::{Address, ChannelOptions, Pipeline};
 
 /// Far more than any test needs, so reaching it means that something keeps the loop busy for ever.
 const MAX_TURNS: usize = 1_000_000;
@@ -54,11 +58,15 @@ impl EmbeddedLoop {
 
     /// A loop whose channels share a budget of `bytes`.
     pub fn with_memory_budget(bytes: usize) -> Self {
+        Self::with_selector(Box::new(NoSelector), bytes)
+    }
+
+    pub(super) fn with_selector(selector: Box<dyn Selector>, budget: usize) -> Self {
         let event_loop = EventLoop::new("embedded".to_owned(), 0, Box::new(|| Ok(())), Transport::Edge, false);
         let never_again = Arc::new(|| Err(io::ErrorKind::Unsupported.into()));
-        let selecting = Selecting::new(Box::new(NoSelector), never_again, SelectStrategy::BusyWait);
+        let selecting = Selecting::new(selector, never_again, SelectStrategy::BusyWait);
         let cx = LoopContext::new(event_loop.clone(), selecting, Clock::manual(), IoRatio::DEFAULT);
-        Self(Rc::new(Inner { event_loop, cx: RefCell::new(cx), limits: Limits::new(usize::MAX, bytes) }))
+        Self(Rc::new(Inner { event_loop, cx: RefCell::new(cx), limits: Limits::new(usize::MAX, budget) }))
     }
 
     /// The loop's handle.
@@ -68,8 +76,7 @@ impl EmbeddedLoop {
 
     /// Runs `task` on the loop, and returns its value.
     pub fn with<T>(&self, task: impl FnOnce(&mut LoopContext) -> T) -> T {
-        self.0.event_loop.enter(|| {
-            let cx = &mut *self.0.cx.borrow_mut();
+        self.enter(|cx| {
             let value = task(cx);
             for _ in 0..MAX_TURNS {
                 if !cx.has_work() {
@@ -103,6 +110,23 @@ impl EmbeddedLoop {
     pub fn begin_shutdown(&self, shutdown: Shutdown) {
         Rundown::new(vec![self.event_loop().clone()]).begin(shutdown);
         self.run();
+    }
+
+    /// Forces every channel, as a shutdown does at its timeout. The loop takes no task after that.
+    pub fn stop(&self) {
+        self.enter(LoopContext::stop);
+    }
+
+    /// Runs `task` on the loop, and no turn after it.
+    pub(super) fn enter<T>(&self, task: impl FnOnce(&mut LoopContext) -> T) -> T {
+        self.0.event_loop.enter(|| task(&mut self.0.cx.borrow_mut()))
+    }
+
+    /// Adds a channel, which first runs in the next turn.
+    pub(super) fn open(&self, socket: impl Socket, pipeline: Pipeline, options: ChannelOptions) -> SourceId {
+        let ends = Ends { local: Arc::new(Address::Unnamed), peer: Address::Unnamed };
+        let lease = self.limits().lease().on(self.event_loop());
+        self.enter(|cx| Channel::open(cx, socket, ends, Arc::new(options), pipeline, lease))
     }
 
     pub(super) fn limits(&self) -> &Arc<Limits> {

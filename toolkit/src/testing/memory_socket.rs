@@ -52,7 +52,8 @@ impl Socket for MemorySocket {
     }
 
     fn is_at_end(&self) -> bool {
-        self.0.borrow().input.is_empty() && self.0.borrow().input_ended
+        let wire = self.0.borrow();
+        wire.input.is_empty() && (wire.input_ended || wire.reset)
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

@@ -1,4 +1,4 @@
-use eddyline::{Refusal, Shutdown};
+use eddyline::{Layer, LayerContext, Leftover, Refusal, Result, Shutdown};
 
 use crate::probe::*;
 
@@ -130,4 +130,32 @@ fn a_shutdown_tells_the_handler_and_closes_the_channel_once_it_is_quiet() {
     assert_eq!(log.take(), ["draining", "read late"]);
     channel.advance(SECOND);
     assert_eq!((channel.take_text(), log.take()), ("late\n".to_owned(), vec!["closed shutdown".to_owned()]));
+}
+
+/// Greets when it starts, and answers each read by itself.
+struct Talkative;
+
+impl Layer for Talkative {
+    fn start(&mut self, ctx: &mut LayerContext) -> Result {
+        ctx.outbound().put("hello\n");
+        Ok(())
+    }
+
+    fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
+        ctx.outbound().put("ack\n");
+        ctx.inbound().extend_from_slice(input);
+        Ok(())
+    }
+}
+
+#[test]
+fn what_was_written_behind_a_new_layer_is_sent_though_the_callback_then_panics() {
+    let probe = Probe::new(|ctx, _| {
+        ctx.add_layer(Talkative, Leftover::Feed);
+        ctx.write("last");
+        panic!("on purpose");
+    });
+    let (mut channel, _) = probe.open();
+    channel.send("go\n");
+    assert_eq!((channel.take_text(), channel.is_output_closed()), ("hello\nlast\n".to_owned(), true));
 }

@@ -14,6 +14,7 @@ mod owed;
 mod probe;
 mod proxy_protocol;
 mod rate_limit;
+mod resets;
 mod stages;
 mod timers;
 #[cfg(feature = "tls")]
