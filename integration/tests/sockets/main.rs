@@ -7,6 +7,7 @@ mod client;
 mod closing;
 mod datagrams;
 mod event_loops;
+mod files;
 mod observing;
 mod offload;
 mod relay;

@@ -23,7 +23,7 @@ impl<S: Socket> Channel<S> {
         interest.set(Readiness::READ_CLOSED, unread && !self.endpoint.state.has(Flags::HUNG_UP));
         interest.set(
             Readiness::WRITABLE,
-            !self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES),
+            !self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(self.sends_files()),
         );
 
         let Some(fd) = self.socket.fd() else { return true };

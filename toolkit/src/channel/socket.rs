@@ -22,6 +22,7 @@ pub(crate) trait Socket: 'static {
     fn is_at_end(&self) -> bool;
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
     fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize>;
+    /// `Unsupported` means that this part of the file must be read off the loop.
     fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize>;
     fn shutdown_output(&mut self) -> io::Result<()>;
     fn take_error(&mut self) -> Option<io::Error>;
@@ -57,7 +58,15 @@ impl Socket for socket2::Socket {
     }
 
     fn send_file(&mut self, region: &FileRegion, most: usize) -> io::Result<usize> {
-        sendfile(self, &region.file, region.offset, region.len.min(most))
+        let len = region.len.min(most);
+        if !region.is_cached(len) {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        // A fault of the file's must not pass for the end of the connection. Reading it tells what is wrong.
+        sendfile(self, &region.file, region.offset, len).map_err(|error| match error.raw_os_error() {
+            Some(libc::EINVAL | libc::EIO | libc::ENOMEM | libc::EOVERFLOW) => io::ErrorKind::Unsupported.into(),
+            _ => error,
+        })
     }
 
     fn shutdown_output(&mut self) -> io::Result<()> {

@@ -13,13 +13,18 @@ const PIECES_PER_WRITE: usize = 64;
 
 impl<S: Socket> Channel<S> {
     #[inline]
+    pub(super) fn sends_files(&self) -> bool {
+        S::SENDS_FILES && !self.endpoint.state.has(Flags::FILE_IS_COLD)
+    }
+
+    #[inline]
     pub(super) fn can_write(&self) -> bool {
         self.can_write_to_socket() || self.endpoint.layers_can_write()
     }
 
     #[inline]
     fn can_write_to_socket(&self) -> bool {
-        self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(S::SENDS_FILES)
+        self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(self.sends_files())
     }
 
     /// Writes at most once.
@@ -31,7 +36,7 @@ impl<S: Socket> Channel<S> {
         self.endpoint.before_write(cx);
         let written = if self.can_write_to_socket() { self.write_with(cx, write_some) } else { 0 };
         self.endpoint.written(cx, written);
-        self.endpoint.read_file_piece(cx, S::SENDS_FILES);
+        self.endpoint.read_file_piece(cx, self.sends_files());
     }
 
     /// Makes one call to the socket, and returns how much it took.
@@ -50,6 +55,9 @@ impl<S: Socket> Channel<S> {
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::WRITABLE,
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            Err(error) if error.kind() == ErrorKind::Unsupported && self.endpoint.wire().front_file().is_some() => {
+                self.endpoint.state.flags |= Flags::FILE_IS_COLD
+            }
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
                 self.endpoint.state.abort(CloseReason::Broken(error))
             }

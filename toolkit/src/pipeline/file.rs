@@ -1,7 +1,9 @@
 //! Parts of files in a channel's output.
 //!
-//! A plain socket sends one straight from the page cache. Where the bytes must pass through the process,
-//! for a layer or for want of `sendfile`, they are read a piece at a time on a shared pool.
+//! A plain socket sends one straight from the page cache. What is not cached, or must pass through the
+//! process for a layer or for want of `sendfile`, is read a piece at a time on a shared pool.
+
+mod page_cache;
 
 use std::fs::File;
 use std::io;
@@ -48,6 +50,11 @@ impl FileRegion {
         Self { file: self.file.clone(), offset: self.offset + len as u64, len: self.len - len }
     }
 
+    /// Whether its first `len` bytes can be sent without waiting for the disk.
+    pub(crate) fn is_cached(&self, len: usize) -> bool {
+        page_cache::is_cached(&self.file, self.offset, len)
+    }
+
     /// Reads up to `most` bytes from its start.
     pub(crate) fn read(&self, most: usize) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.len.min(most)];
@@ -84,7 +91,7 @@ impl Endpoint {
     }
 
     fn file_piece_read(&mut self, wanted: &FileRegion, piece: Result<Vec<u8>>) {
-        self.state.flags -= Flags::READING_FILE;
+        self.state.flags -= Flags::READING_FILE | Flags::FILE_IS_COLD;
         let same = |front: FileRegion| {
             Arc::ptr_eq(&front.file, &wanted.file) && (front.offset, front.len) == (wanted.offset, wanted.len)
         };

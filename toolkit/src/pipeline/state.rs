@@ -73,6 +73,8 @@ bitflags::bitflags! {
         /// The close ends with a reset instead of a FIN.
         const WANTS_RESET = 1 << 26;
 
+        /// The socket cannot send the next part of a file without waiting for the disk.
+        const FILE_IS_COLD = 1 << 28;
         /// The codec has used some input.
         const HEARD = 1 << 29;
         /// The frame timeout is running. Progress clears this, which starts it afresh.
