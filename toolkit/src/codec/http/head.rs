@@ -37,16 +37,11 @@ pub(super) fn parse<'f, 'b: 'f>(
     let mut parsed = httparse::Request::new(&mut []);
     let status = parsed.parse_with_uninit_headers(&input[..input.len().min(limits.head)], space);
     let (method, target) = (parsed.method.unwrap_or_default(), parsed.path.unwrap_or_default());
-    if target.len() > limits.target {
+    if parsed.path.map_or_else(|| unfinished_target_len(input, parsed.method, limits), str::len) > limits.target {
         return Err(TARGET_TOO_LONG);
     }
     let len = match status {
         Ok(Status::Complete(len)) => len,
-        Ok(Status::Partial)
-            if parsed.path.is_none() && input.len().min(limits.head) > method.len() + 1 + limits.target =>
-        {
-            return Err(TARGET_TOO_LONG);
-        }
         Ok(Status::Partial) => return if input.len() < limits.head { Ok(None) } else { Err(HEAD_TOO_LONG) },
         Err(httparse::Error::TooManyHeaders) => return Err(TOO_MANY_FIELDS),
         Err(httparse::Error::Version) => return Err(bad("this server speaks HTTP/1.0 and HTTP/1.1")),
@@ -83,6 +78,15 @@ pub(super) fn parse<'f, 'b: 'f>(
     let terms = Terms { len, keep_alive, expects_continue: fields.expects.is_some() && !old && body_len != Some(0) };
     let (version, trailers) = (if old { Version::HTTP_10 } else { Version::HTTP_11 }, Headers::default());
     Ok(Some((Request { method, target, path_and_query, host, version, headers, body_len, body: &[], trailers }, terms)))
+}
+
+/// How far a target went before the input ended or broke off. If that is too far, the request would have been
+/// refused had it come more slowly, so whatever follows does not count.
+#[cold]
+fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) -> usize {
+    let Some(method) = method else { return 0 };
+    let rest = input.iter().take(limits.head).skip(method.len() + 1);
+    rest.take_while(|byte| byte.is_ascii_graphic() || !byte.is_ascii()).count()
 }
 
 /// The fields that the codec acts on.

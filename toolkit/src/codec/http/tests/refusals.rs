@@ -72,6 +72,7 @@ fn what_is_too_large_or_unsupported_gets_its_own_status() {
         (format!("{CHUNKED}10\r\n0123456789abcdef\r\n1\r\n"), 413),
         (format!("{CHUNKED}1\r\na\r\nffffffffffffffff\r\n"), 413),
         (format!("GET /{} HTTP/1.1\r\nHost: h\r\n\r\n", "a".repeat(32)), 414),
+        (format!("GET /{}\0 HTTP/1.1\r\nHost: h\r\n\r\n", "a".repeat(32)), 414),
         (with_fields("Expect: a-miracle"), 417),
         (with_fields(&long), 431),
         (with_fields(&["A:"; 128].join("\n")), 431),
@@ -80,6 +81,13 @@ fn what_is_too_large_or_unsupported_gets_its_own_status() {
         (with_fields("Transfer-Encoding: gzip, chunked"), 501),
     ];
     cases.into_iter().for_each(|(request, status)| assert_refused(&request, status));
+}
+
+#[test]
+fn a_long_method_is_not_taken_for_a_long_target() {
+    at_every_split(&GET.replace("GET", &"M".repeat(70)), |channel, case| {
+        assert_eq!(statuses(&sent(channel)), [200], "{case}");
+    });
 }
 
 #[test]
