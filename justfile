@@ -27,6 +27,12 @@ check:
     RUSTDOCFLAGS="-D warnings" cargo doc --package eddyline --all-features --no-deps
     cargo fmt --manifest-path integration/bench/Cargo.toml --all --check
     cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings
+    cargo fmt --manifest-path integration/fuzz/Cargo.toml --check
+    cargo clippy --manifest-path integration/fuzz/Cargo.toml --no-default-features -- -D warnings
+
+# Fuzz each decoder for so many seconds: `just fuzz`, `just fuzz http 600`
+fuzz target="all" seconds="180":
+    @integration/fuzz/run "$@"
 
 # Test against real outside programs; integration/install-conformance-tools installs them
 conformance *args:
