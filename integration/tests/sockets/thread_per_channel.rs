@@ -1,8 +1,9 @@
+use std::io::Read;
 use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
-use eddyline::testing::wait_until;
-use eddyline::{ExecutorGroup, LoopMetrics, Server, ServerBootstrap};
+use eddyline::testing::{PATIENCE, wait_until};
+use eddyline::{ChannelGroup, ExecutorGroup, LoopMetrics, Server, ServerBootstrap, SlowMember, To};
 use integration::{Setup, echo, on_line};
 
 const SETUP: Setup = Setup::THREADS;
@@ -60,4 +61,36 @@ fn at_the_cap_on_threads_connections_wait_and_an_ended_threads_figures_stay() {
     drop((third, fourth));
     wait_until("the threads have ended", || channel_loops(&server).connections == 0);
     assert_eq!(channel_loops(&server).bytes_read, 8);
+}
+
+#[test]
+fn a_blocked_member_holds_up_its_group_only_for_the_grace_period() {
+    const LINES: usize = 100;
+    for slow_member in [SlowMember::DisconnectAfter(Duration::from_millis(50)), SlowMember::Skip] {
+        let (group, barrier) = (ChannelGroup::with_limits(1000, slow_member), Arc::new(Barrier::new(2)));
+        let shared = (group.clone(), barrier.clone());
+        let server = SETUP.serve(move |_| {
+            let (group, barrier) = shared.clone();
+            on_line(move |ctx, _| {
+                ctx.join(&group);
+                (0..2).for_each(|_| _ = barrier.wait());
+            })
+        });
+        let mut member = server.connect();
+        member.send("block\n");
+        barrier.wait();
+        for number in 0..LINES {
+            group.room().wait_timeout(PATIENCE).unwrap();
+            group.broadcast(To::All, number.to_string()).unwrap();
+        }
+        barrier.wait();
+
+        if slow_member == SlowMember::Skip {
+            wait_until("the gap is counted", || group.skipped() > 0);
+            group.close_all();
+            assert_eq!(member.rest_text().lines().count() + group.skipped() as usize, LINES);
+        } else {
+            assert_eq!(member.read_to_end(&mut Vec::new()).unwrap_err().kind(), std::io::ErrorKind::ConnectionReset);
+        }
+    }
 }

@@ -51,6 +51,7 @@ pub(super) fn start(rundown: &Arc<Rundown>, settings: &Settings) -> Result<Event
     let ((selector, waker), slot) = (Transport::open_dedicated().map_err(failed)?, dedicated.loops.vacant_key());
     let event_loop =
         EventLoop::new(format!("{}-channel", settings.name), slot, waker, Transport::ThreadPerChannel, true);
+    event_loop.0.home.get_or_init(|| rundown.loops[slot % rundown.loops.len()].clone());
     dedicated.loops.insert(event_loop.clone());
     rundown.one_more_busy();
     drop(dedicated);

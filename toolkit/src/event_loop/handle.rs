@@ -2,8 +2,8 @@
 
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use super::SourceId;
 use super::counters::Counters;
@@ -39,6 +39,7 @@ pub(super) struct Shared {
     index: usize,
     transport: Transport,
     dedicated: bool,
+    pub(super) home: OnceLock<EventLoop>,
     pub(super) queue: TaskQueue,
     connections: AtomicUsize,
     counters: Counters,
@@ -56,6 +57,7 @@ impl EventLoop {
             index,
             transport,
             dedicated,
+            home: OnceLock::new(),
             queue,
             connections,
             counters: Counters::default(),
@@ -131,6 +133,11 @@ impl EventLoop {
     }
 
     /// Unique in the process.
+    /// For a dedicated loop, one of its group's fixed loops, which goes on while this one is blocked.
+    pub(crate) fn home(&self) -> Option<&Self> {
+        self.0.home.get()
+    }
+
     pub(crate) fn id(&self) -> u64 {
         self.0.id
     }

@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use crossbeam_queue::SegQueue;
 
 use super::gate::Gate;
-use super::{SharedProtocol, To};
+use super::overseer::Overseer;
+use super::{SharedProtocol, SlowMember, To};
 use crate::event_loop::{EventLoop, LoopContext, Signals, SourceId};
 use crate::pipeline::Out;
 
@@ -27,7 +28,7 @@ impl<P: SharedProtocol> Envelope<P> {
 }
 
 pub(super) struct Lane<P: SharedProtocol> {
-    event_loop: EventLoop,
+    pub(super) event_loop: EventLoop,
     pub(super) sweep: SourceId,
     queue: SegQueue<Arc<Envelope<P>>>,
     /// The sweep has been woken and has yet to look at the queue, so a whole batch costs one task.
@@ -36,21 +37,36 @@ pub(super) struct Lane<P: SharedProtocol> {
     pub(super) backlog: AtomicUsize,
     full: AtomicBool,
     gate: Arc<Gate>,
+    /// On a dedicated loop.
+    pub(super) overseer: Option<Box<Overseer>>,
 }
 
 impl<P: SharedProtocol> Lane<P> {
-    pub(super) fn new(event_loop: EventLoop, sweep: SourceId, gate: Arc<Gate>) -> Self {
+    pub(super) fn new(event_loop: EventLoop, sweep: SourceId, gate: Arc<Gate>, slow_member: SlowMember) -> Self {
+        let overseer = event_loop.home().map(|home| Box::new(Overseer::new(home.clone(), slow_member)));
         let (queue, scheduled, backlog, full) = Default::default();
-        Self { event_loop, sweep, queue, scheduled, backlog, full, gate }
+        Self { event_loop, sweep, queue, scheduled, backlog, full, gate, overseer }
     }
 
     /// `cx` is the publisher's loop, if it is on one.
-    pub(super) fn push(&self, cx: Option<&mut LoopContext>, envelope: Arc<Envelope<P>>, capacity: usize) {
+    pub(super) fn push(self: &Arc<Self>, cx: Option<&mut LoopContext>, envelope: Arc<Envelope<P>>, capacity: usize) {
+        if let Some(overseer) = &self.overseer
+            && overseer.cut_off.load(Ordering::SeqCst)
+            && envelope.message.is_some()
+        {
+            overseer.missed.fetch_add(1, Ordering::Relaxed);
+            return self.wake_sweep(cx);
+        }
         let backlog = self.backlog.fetch_add(envelope.size, Ordering::Relaxed) + envelope.size;
         if backlog > capacity && !self.full.swap(true, Ordering::SeqCst) {
             self.gate.lane_filled();
+            Overseer::watch(self);
         }
         self.queue.push(envelope);
+        self.wake_sweep(cx);
+    }
+
+    pub(super) fn wake_sweep(&self, cx: Option<&mut LoopContext>) {
         if !self.scheduled.swap(true, Ordering::AcqRel) {
             let sweep = self.sweep;
             match cx.filter(|cx| *cx.event_loop() == self.event_loop) {
@@ -66,12 +82,17 @@ impl<P: SharedProtocol> Lane<P> {
         (0..self.queue.len()).filter_map(|_| self.queue.pop()).collect()
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.full.load(Ordering::SeqCst)
+    }
+
     /// Lets publishers go on once the backlog is down to `low`. Returns whether they still wait.
     pub(super) fn stays_full(&self, low: usize) -> bool {
-        let full = self.full.load(Ordering::SeqCst);
+        let full = self.is_full();
         if full && self.backlog.load(Ordering::Relaxed) <= low {
-            self.full.store(false, Ordering::SeqCst);
-            self.gate.lane_drained();
+            if self.full.swap(false, Ordering::SeqCst) {
+                self.gate.lane_drained();
+            }
             return false;
         }
         full

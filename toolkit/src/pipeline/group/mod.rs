@@ -9,6 +9,7 @@ mod gate;
 mod lane;
 mod log;
 mod member;
+mod overseer;
 mod roster;
 mod sweep;
 
@@ -119,7 +120,8 @@ impl To {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SlowMember {
     /// Publishers wait for it, as long as it takes half of the group's capacity in each such period.
-    /// Otherwise it is aborted with [`CloseReason::TooSlow`](super::CloseReason::TooSlow).
+    /// Otherwise it is aborted with [`CloseReason::TooSlow`](super::CloseReason::TooSlow). So is a member
+    /// with a thread of its own whose handler blocks for a whole period.
     DisconnectAfter(Duration),
     /// It misses all that it is behind by, at once. See [`ChannelGroup::skipped`].
     Skip,

@@ -13,9 +13,11 @@ use slab::Slab;
 use super::lane::Lane;
 use super::log::Cursor;
 use super::member::Member;
+use super::overseer::Overseer;
 use super::sweep::Sweep;
-use super::{ChannelGroup, SharedProtocol};
+use super::{ChannelGroup, SharedProtocol, SlowMember};
 use crate::event_loop::{LoopContext, LoopLocal, Signals};
+use crate::pipeline::{CloseReason, Endpoint};
 
 /// Each loop's rosters, by their group's key.
 type Rosters = RefCell<HashMap<usize, Weak<dyn Any>>>;
@@ -44,7 +46,7 @@ impl<P: SharedProtocol> Roster<P> {
         }
         let mut made = None;
         cx.add_source(|cx, sweep| {
-            let lane = Arc::new(Lane::new(cx.event_loop().clone(), sweep, group.0.gate.clone()));
+            let lane = Arc::new(Lane::new(cx.event_loop().clone(), sweep, group.0.gate.clone(), group.0.slow_member));
             group.0.lanes.rcu(|lanes| [&lanes[..], std::slice::from_ref(&lane)].concat());
             let (end, (members, due, caught_up, ended)) = (RefCell::new(Cursor::new()), Default::default());
             Sweep::new(
@@ -58,9 +60,36 @@ impl<P: SharedProtocol> Roster<P> {
 
     /// Moves what has arrived onto the log.
     pub(super) fn pull(&self) {
+        if let Some(overseer) = &self.lane.overseer {
+            self.report_to(overseer);
+        }
         if self.end.borrow_mut().append_from(&self.lane) {
             self.due.borrow_mut().extend(self.caught_up.borrow_mut().drain(..));
         }
+    }
+
+    /// Shows that this thread runs, and deals with what its members missed while it did not.
+    fn report_to(&self, overseer: &Overseer) {
+        overseer.looks.fetch_add(1, Ordering::Relaxed);
+        if self.group.0.slow_member == SlowMember::Skip {
+            overseer.cut_off.store(false, Ordering::SeqCst);
+            let missed = overseer.missed.swap(0, Ordering::Relaxed) * self.members.borrow().len() as u64;
+            self.group.0.skipped.fetch_add(missed, Ordering::Relaxed);
+        } else if self.is_cut_off() {
+            // As a task, since a member may be the caller.
+            let members: Vec<_> = self.members.borrow().iter().map(|(_, member)| member.id.source).collect();
+            self.lane.event_loop.post(move |cx| {
+                for member in members {
+                    Endpoint::visit(cx, member, |endpoint, _| endpoint.state.abort(CloseReason::TooSlow));
+                }
+            });
+        }
+    }
+
+    /// Whether its members have missed broadcasts, and will get no more.
+    pub(super) fn is_cut_off(&self) -> bool {
+        self.group.0.slow_member != SlowMember::Skip
+            && self.lane.overseer.as_ref().is_some_and(|overseer| overseer.cut_off.load(Ordering::SeqCst))
     }
 
     /// Returns the member's slot. It gets what is broadcast from now on.
