@@ -17,7 +17,7 @@ import io.netty.util.concurrent.EventExecutorGroup;
 import java.net.InetSocketAddress;
 import java.util.function.Consumer;
 
-/** The Netty peers, on one NIO event loop. Usage: {@code Peer SHAPE [tuned]}. */
+/** The Netty peers, on one NIO event loop. Usage: {@code Peer SHAPE [tuned]} or {@code Peer execute|submit thread|loop}. */
 public final class Peer {
     private static final int MAX_LINE = 64 * 1024;
     /** Larger than a bulk message, so that one read takes it. */
@@ -25,7 +25,11 @@ public final class Peer {
     /** As many as every other contender's pool has. */
     private static final int POOL_THREADS = 4;
 
-    public static void main(String[] args) throws InterruptedException {
+    public static void main(String[] args) throws Exception {
+        if (args[0].equals("execute") || args[0].equals("submit")) {
+            new Tasks(args[1]).obey(args[0]);
+            return;
+        }
         Consumer<ChannelPipeline> shape = shape(args[0]);
         boolean tuned = args.length > 1 && args[1].equals("tuned");
         // Offload and chat write from outside the channel's own read.

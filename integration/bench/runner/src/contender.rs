@@ -25,14 +25,13 @@ pub enum Program {
     },
     /// A binary of the `bench-peers` package.
     Peer(&'static str),
-    /// A binary of the `bench-timers` package.
-    Timers(&'static str),
+    /// A binary of the `bench-parts` package.
+    Parts(&'static str),
     Netty,
     Daemon(Daemon),
 }
 
-const OUR_TIMERS: Program = Program::Timers("eddyline-timers");
-pub const OUR_LATENESS: Program = Program::Timers("eddyline-lateness");
+const OUR_PARTS: Program = Program::Parts("eddyline-parts");
 
 type Args = &'static [&'static str];
 
@@ -47,7 +46,7 @@ impl Contender {
     }
 
     pub fn is_ours(&self) -> bool {
-        matches!(self.program, Program::App { .. } | OUR_TIMERS | OUR_LATENESS)
+        matches!(self.program, Program::App { .. } | OUR_PARTS)
     }
 }
 
@@ -66,8 +65,12 @@ pub const fn eddyline_default(app: &'static str) -> Contender {
     Contender { name: "eddyline-default", default_workers: true, ..eddyline(app, &[]) }
 }
 
-pub const fn eddyline_timers(name: &'static str, args: Args) -> Contender {
-    Contender::new(name, OUR_TIMERS, args)
+pub const fn eddyline_part(name: &'static str, args: Args) -> Contender {
+    Contender::new(name, OUR_PARTS, args)
+}
+
+pub const fn tokio_part(name: &'static str, args: Args) -> Contender {
+    Contender::new(name, Program::Parts("tokio-parts"), args)
 }
 
 pub const fn peer(name: &'static str, binary: &'static str, args: Args) -> Contender {
@@ -98,6 +101,5 @@ pub const fn haproxy(tuning: &'static str) -> Contender {
     Contender::new("haproxy", Program::Daemon(Daemon::Haproxy(tuning)), &[])
 }
 
-pub const TOKIO_TIMERS: Contender = Contender::new("tokio", Program::Timers("tokio-timers"), &[]);
 pub const REDIS: Contender =
     Contender::new("redis", Program::Daemon(Daemon::Redis), &["--save", "", "--appendonly", "no"]);

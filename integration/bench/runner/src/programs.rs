@@ -38,7 +38,7 @@ impl Programs {
         let command_line = match program {
             Program::App { package, binary } => vec![self.build(&bench_root().join("../.."), package, binary)?],
             Program::Peer(name) => vec![self.build_own("bench-peers", name)?],
-            Program::Timers(name) => vec![self.build_own("bench-timers", name)?],
+            Program::Parts(name) => vec![self.build_own("bench-parts", name)?],
             Program::Netty => self.build_netty()?,
             Program::Daemon(daemon) => {
                 self.versions.insert(daemon.version()?);

@@ -49,7 +49,7 @@ impl Server {
             Program::Daemon(daemon) => {
                 given_port = Some(daemon.configure(&mut command, scratch.path(), upstream_address.as_deref())?)
             }
-            Program::Peer(_) | Program::Timers(_) | Program::Netty => {}
+            Program::Peer(_) | Program::Parts(_) | Program::Netty => {}
         }
         // A daemon has it in its settings.
         if let (Some(address), None) = (&upstream_address, given_port) {
@@ -70,7 +70,7 @@ impl Server {
     }
 
     /// It runs beside the load, so that the server's core is the proxy's alone.
-    fn start_upstream(programs: &Programs, cores: &Cores) -> Result<Box<Self>> {
+    pub fn start_upstream(programs: &Programs, cores: &Cores) -> Result<Box<Self>> {
         let upstream = Self::start(UPSTREAM, None, programs, cores)?;
         cores::confine(upstream.process.id(), &cores.load)?;
         Ok(Box::new(upstream))

@@ -11,6 +11,8 @@ pub const NOISE: f64 = 0.08;
 #[derive(Debug, Clone, Copy)]
 pub struct Target {
     pub metric: Metric,
+    /// The contender that it judges.
+    pub ours: &'static str,
     limit: f64,
     /// The contender whose figure the limit is a multiple of; without one the limit is absolute.
     pub peer: Option<&'static str>,
@@ -34,7 +36,7 @@ pub enum Grade {
 }
 
 pub const fn at_most(metric: Metric, limit: f64) -> Target {
-    Target { metric, limit, peer: None, allows_draw: false }
+    Target { metric, ours: EDDYLINE, limit, peer: None, allows_draw: false }
 }
 
 pub const fn level_with(metric: Metric, peer: &'static str) -> Target {
@@ -46,9 +48,13 @@ impl Target {
         Self { peer: Some(peer), ..self }
     }
 
+    pub const fn of(self, ours: &'static str) -> Self {
+        Self { ours, ..self }
+    }
+
     /// There is no verdict if a contender that it needs was left out of the run.
     pub fn judge(&self, outcome: &Outcome) -> Option<Verdict> {
-        let ours = outcome.row(EDDYLINE)?;
+        let ours = outcome.row(self.ours)?;
         let measured = match self.peer {
             Some(peer) => ours.ratio_to(outcome.row(peer)?, self.metric),
             None => ours.median(self.metric),
@@ -66,6 +72,9 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.ours != EDDYLINE {
+            write!(f, "{}: ", self.ours)?;
+        }
         write!(f, "{} ≤ {}", self.metric.label(), self.limit)?;
         self.peer.map_or(Ok(()), |peer| write!(f, " × {peer}"))
     }

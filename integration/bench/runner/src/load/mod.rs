@@ -6,6 +6,7 @@
 mod chat;
 mod datagrams;
 mod exchange;
+mod frames;
 mod handshakes;
 mod heartbeat;
 mod lines;
@@ -27,6 +28,8 @@ use chat::Chat;
 pub use chat::Crowd;
 use datagrams::Datagrams;
 use exchange::{Exchange, Pace};
+use frames::Frames;
+pub use frames::Framing;
 use handshakes::Handshakes;
 use heartbeat::Heartbeat;
 pub use requests::Request;
@@ -59,6 +62,13 @@ pub enum Load {
         depth: usize,
         size: usize,
     },
+    /// The same, in frames that are not lines.
+    Frames {
+        connections: usize,
+        depth: usize,
+        size: usize,
+        framing: Framing,
+    },
     /// Floods of lines beside one quiet client, whose latency alone is recorded.
     Floods {
         floods: usize,
@@ -87,6 +97,8 @@ pub enum Load {
         connections: usize,
         size: usize,
     },
+    /// Another load, after a PROXY header.
+    Proxied(&'static Load),
     /// Another load, inside TLS.
     Tls(&'static Load),
     /// Short TLS connections, one at a time.
@@ -117,6 +129,9 @@ impl Load {
         let all = |depth| vec![Pace::lockstep(depth); self.connections()];
         Ok(match self {
             Self::Echo { depth, size, .. } => Box::new(Exchange::connect(sockets, Echoes::new(size), all(depth))?),
+            Self::Frames { depth, size, framing, .. } => {
+                Box::new(Exchange::connect(sockets, Frames::new(framing, size), all(depth))?)
+            }
             Self::Floods { floods, size } => {
                 let flood = Pace { batches: FLOOD_BATCHES, timed: false, ..Pace::lockstep(FLOOD_BATCH_BYTES / size) };
                 let mut paces = vec![flood; floods];
@@ -135,7 +150,7 @@ impl Load {
                 Box::new(Exchange::connect(sockets, Requests::new(request), all(depth))?)
             }
             Self::WebSocket { size, .. } => Box::new(Exchange::connect(sockets, Messages::new(size), all(1))?),
-            Self::Tls(inner) | Self::Relayed(inner) => inner.connect_on(sockets, port)?,
+            Self::Proxied(inner) | Self::Tls(inner) | Self::Relayed(inner) => inner.connect_on(sockets, port)?,
             Self::Handshakes => Box::new(Handshakes::new(port)?),
             Self::Datagrams { clients, size } => Box::new(Datagrams::connect(port, clients, size)?),
             Self::Own(_) => bail!("this workload has no clients"),
@@ -156,6 +171,7 @@ impl Load {
         Ok(match self {
             Self::Http { .. } => Wire::Http,
             Self::WebSocket { .. } => Wire::WebSocket,
+            Self::Proxied(_) => Wire::Proxied,
             Self::Tls(_) => Wire::Tls(Connector::new()?),
             _ => Wire::Plain,
         })
@@ -165,6 +181,7 @@ impl Load {
     pub fn connections(self) -> usize {
         match self {
             Self::Echo { connections, .. }
+            | Self::Frames { connections, .. }
             | Self::Idle { connections }
             | Self::Heartbeat { connections }
             | Self::Kv { connections, .. }
@@ -172,7 +189,7 @@ impl Load {
             | Self::WebSocket { connections, .. } => connections,
             Self::Floods { floods, .. } => floods + 1,
             Self::Chat(crowd) => crowd.rooms * crowd.members,
-            Self::Tls(inner) | Self::Relayed(inner) => inner.connections(),
+            Self::Proxied(inner) | Self::Tls(inner) | Self::Relayed(inner) => inner.connections(),
             Self::Handshakes | Self::Datagrams { .. } | Self::Own(_) => 0,
         }
     }
@@ -203,6 +220,10 @@ impl fmt::Display for Load {
             Self::WebSocket { size, .. } => {
                 write!(f, "{count} connections, a binary message of {size} B in flight on each")
             }
+            Self::Frames { connections, depth, size, framing } => {
+                write!(f, "{}, {framing}", Self::Echo { connections: *connections, depth: *depth, size: *size })
+            }
+            Self::Proxied(inner) => write!(f, "{inner}, after a PROXY header"),
             Self::Tls(inner) => write!(f, "{inner}, over TLS"),
             Self::Handshakes => write!(f, "One connection at a time: a full TLS handshake, a line and a close"),
             Self::Relayed(inner) => write!(f, "{inner}, relayed to an echo server and back"),

@@ -1,5 +1,6 @@
 //! What lies between a client and its socket.
 
+use std::io::Write;
 use std::net::TcpStream;
 
 use anyhow::Result;
@@ -8,6 +9,8 @@ use super::responses::Responses;
 use super::tls::Connector;
 use super::websocket;
 
+const PROXY_HEADER: &[u8] = b"PROXY TCP4 192.0.2.1 192.0.2.2 5000 443\r\n";
+
 #[derive(Debug)]
 pub enum Wire {
     Plain,
@@ -15,6 +18,8 @@ pub enum Wire {
     Http,
     /// Plain, once the connection has been upgraded.
     WebSocket,
+    /// Plain, after a PROXY header.
+    Proxied,
     Tls(Connector),
 }
 
@@ -36,6 +41,7 @@ impl Wire {
             Self::Plain => None,
             Self::Http => Some(Box::new(Responses::default())),
             Self::WebSocket => websocket::upgrade(stream).map(|()| None)?,
+            Self::Proxied => stream.write_all(PROXY_HEADER).map(|()| None)?,
             Self::Tls(connector) => Some(Box::new(connector.handshake(stream)?)),
         })
     }

@@ -15,7 +15,7 @@ const DELAYS: [(u64, Metric, Metric); 2] =
     [(200, Metric::ShortLateP50, Metric::ShortLateP99), (5_000, Metric::LongLateP50, Metric::LongLateP99)];
 
 pub fn measure(rig: &Rig, workload: &Workload, contender: Contender) -> Result<Row> {
-    let mut process = rig.start_alone(workload, contender)?;
+    let mut process = rig.start_alone(workload, contender, None)?;
     let mut sample = Vec::new();
     for (delay, p50, p99) in DELAYS {
         let mut nanos = (0..TIMERS).map(|_| process.ask(delay)).collect::<Result<Vec<u64>>>()?;

@@ -3,6 +3,7 @@
 mod beats;
 mod lateness;
 mod memory;
+mod operations;
 mod rounds;
 mod survey;
 mod syscalls;
@@ -43,6 +44,8 @@ pub enum Method {
     Beats,
     /// Alternating rounds, compared by CPU time per timer, and the memory that they leave.
     Timers,
+    /// Alternating rounds of this many operations, by a contender that makes its own load.
+    Operations(usize),
     /// How late timers run.
     Lateness,
 }
@@ -59,6 +62,7 @@ impl Method {
             Self::Survey => &[Cpu, Throughput, P99, Syscalls, Resident],
             Self::Beats => &[AcrossBeats, BetweenBeats],
             Self::Timers => &[CpuPerTimer, ResidentFirst, ResidentLast, ResidentGrowth],
+            Self::Operations(_) => &[Cpu, Throughput],
             Self::Lateness => &[ShortLateP50, ShortLateP99, LongLateP50, LongLateP99],
         }
     }
@@ -94,6 +98,7 @@ impl Rig {
             Method::Lateness => {
                 contenders.iter().map(|&contender| lateness::measure(self, workload, contender)).collect()
             }
+            Method::Operations(count) => operations::alternate(self, workload, contenders, count),
             Method::Timers => timers::alternate(self, workload, contenders),
         };
         Ok(Outcome { workload, rows: rows.with_context(|| format!("{} failed", workload.name))? })
@@ -113,10 +118,10 @@ impl Rig {
     }
 
     /// Starts a contender that makes its own load, on the runner's orders.
-    fn start_alone(&self, workload: &Workload, contender: Contender) -> Result<Process> {
+    fn start_alone(&self, workload: &Workload, contender: Contender, upstream: Option<&Server>) -> Result<Process> {
         eprintln!("{}: starting {}", workload.name, contender.name);
         let mut command = self.programs.command(contender.program);
-        command.args(contender.args);
+        command.args(contender.args).args(upstream.map(|server| format!("--upstream=127.0.0.1:{}", server.port)));
         Process::spawn(contender.name.into(), command, Talks::OnStdout, &self.cores.server)
     }
 

@@ -1,8 +1,8 @@
 //! What a timer costs to set and cancel, and whether a round of them leaves anything behind.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
-use super::{Rig, rounds};
+use super::{Rig, operations, rounds};
 use crate::contender::Contender;
 use crate::figures::{Metric, Row, Sample};
 use crate::process::Process;
@@ -15,7 +15,7 @@ const MIB: f64 = 1024.0 * 1024.0;
 
 pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Result<Vec<Row>> {
     let start = |contender| {
-        let mut process = rig.start_alone(workload, contender)?;
+        let mut process = rig.start_alone(workload, contender, None)?;
         sample(&mut process)?;
         Ok((process.resident_bytes()?, process))
     };
@@ -33,9 +33,5 @@ pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Re
 }
 
 fn sample(process: &mut Process) -> Result<Sample> {
-    let before = process.cpu_time()?;
-    let cancelled: usize = process.ask(TIMERS)?;
-    let cpu_time = process.cpu_time()? - before;
-    ensure!(cancelled == TIMERS, "{cancelled} of {TIMERS} timers were set and cancelled");
-    Ok(vec![(Metric::CpuPerTimer, cpu_time.as_nanos() as f64 / TIMERS as f64)])
+    Ok(vec![(Metric::CpuPerTimer, operations::cost(process, TIMERS)?)])
 }

@@ -3,6 +3,7 @@
 mod basics;
 mod deployment;
 mod http;
+mod interfaces;
 mod timers;
 mod transports;
 
@@ -21,9 +22,16 @@ pub struct Workload {
 }
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    [basics::WORKLOADS, timers::WORKLOADS, http::WORKLOADS, transports::WORKLOADS, deployment::WORKLOADS]
-        .into_iter()
-        .flatten()
+    [
+        basics::WORKLOADS,
+        timers::WORKLOADS,
+        http::WORKLOADS,
+        transports::WORKLOADS,
+        deployment::WORKLOADS,
+        interfaces::WORKLOADS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 #[cfg(test)]
@@ -36,7 +44,7 @@ mod tests {
             for target in workload.targets {
                 assert!(workload.method.metrics().contains(&target.metric), "{}", workload.name);
                 let present = |peer| workload.contenders.iter().any(|other| other.name == peer);
-                assert!(target.peer.is_none_or(present), "{}", workload.name);
+                assert!(present(target.ours) && target.peer.is_none_or(present), "{}", workload.name);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! A loop's timers, with no sockets.
 
 use super::Workload;
-use crate::contender::{EDDYLINE, TOKIO_TIMERS, eddyline_timers};
+use crate::contender::{EDDYLINE, eddyline_part, tokio_part};
 use crate::figures::Metric::ResidentGrowth;
 use crate::load::Load;
 use crate::measure::Method;
@@ -11,7 +11,7 @@ pub const WORKLOADS: &[Workload] = &[Workload {
     name: "timers",
     load: Load::Own("A million timers set on one thread and then cancelled, in each round"),
     method: Method::Timers,
-    contenders: &[eddyline_timers(EDDYLINE, &[]), TOKIO_TIMERS],
+    contenders: &[eddyline_part(EDDYLINE, &["cancel-timers"]), tokio_part("tokio", &["cancel-timers"])],
     // The allocator wanders by a few percent. A byte leaked for each timer adds a quarter in 11 rounds.
     targets: &[at_most(ResidentGrowth, 1.10)],
 }];

@@ -1,7 +1,7 @@
 //! What each transport costs, beside the others.
 
 use super::Workload;
-use crate::contender::{BUSY_WAIT, Contender, OUR_LATENESS, eddyline};
+use crate::contender::{BUSY_WAIT, Contender, eddyline, eddyline_part};
 use crate::load::Load;
 use crate::measure::Method;
 
@@ -15,7 +15,12 @@ pub const WORKLOADS: &[Workload] = &[
         name: "timer-lateness",
         load: Load::Own("One-shot timers, one at a time, on an idle loop"),
         method: Method::Lateness,
-        contenders: &[timed(EDGE), timed(LEVEL), timed(THREAD_PER_CHANNEL), timed(EDGE_BUSY_WAIT)],
+        contenders: &[
+            eddyline_part(EDGE.name, &["lateness", "edge"]),
+            eddyline_part(LEVEL.name, &["lateness", "level"]),
+            eddyline_part(THREAD_PER_CHANNEL.name, &["lateness", "thread-per-channel"]),
+            eddyline_part(EDGE_BUSY_WAIT.name, &["lateness", "edge", BUSY_WAIT]),
+        ],
         targets: &[],
     },
 ];
@@ -27,11 +32,6 @@ const EDGE_BUSY_WAIT: Contender = echo_server("edge-busy-wait", &["--transport",
 
 const fn echo_server(name: &'static str, args: &'static [&'static str]) -> Contender {
     Contender { name, ..eddyline("echo-server", args) }
-}
-
-/// The same transport under the program that times its timers.
-const fn timed(transport: Contender) -> Contender {
-    Contender { program: OUR_LATENESS, ..transport }
 }
 
 const fn echo(name: &'static str, connections: usize, contenders: &'static [Contender]) -> Workload {
