@@ -16,7 +16,11 @@ use crate::{Client, Setup};
 
 /// Cargo builds no other package's binaries for a test, so they could be missing or stale.
 static BINARIES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
-    let messages = escargot::CargoBuild::new().args(["--workspace", "--bins"]).current_release().exec().unwrap();
+    // ring's build script watches these, so with the test's values it and the test's own build would undo each other.
+    let of_this_package = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(of_this_package);
+    let build = names.fold(escargot::CargoBuild::new(), |build, name| build.env_remove(name));
+    let messages = build.args(["--workspace", "--bins"]).current_release().exec().unwrap();
     let executable = |message: escargot::error::CargoResult<escargot::Message>| match message.unwrap().decode().unwrap()
     {
         Message::CompilerArtifact(built) => Some((built.target.name.into_owned(), built.executable?.into_owned())),
@@ -28,6 +32,14 @@ static BINARIES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
 /// A command that runs the freshly built binary `name`.
 pub fn binary(name: &str) -> Command {
     let mut command = Command::new(&BINARIES[name]);
+    command.env_remove("RUST_LOG");
+    command
+}
+
+/// The same, under a descriptor limit that it cannot raise.
+pub fn binary_with_descriptors(name: &str, limit: usize) -> Command {
+    let mut command = Command::new("sh");
+    command.args(["-c", &format!("ulimit -n {limit} && exec \"$0\" \"$@\"")]).arg(&BINARIES[name]);
     command.env_remove("RUST_LOG");
     command
 }
@@ -58,7 +70,12 @@ pub struct App {
 impl Setup {
     /// Starts an example server, and asserts that it runs on this setup's transport.
     pub fn app(self, name: &str, args: &[&str]) -> App {
-        let process = ServerProcess::start(binary(name).args(self.flags()).args(args));
+        self.app_from(binary(name).args(args))
+    }
+
+    /// The same, from a command that takes the common flags last.
+    pub fn app_from(self, command: &mut Command) -> App {
+        let process = ServerProcess::start(command.args(self.flags()));
         assert!(process.wait_for_line("running on the ").starts_with(&format!("{} transport", self.transport)));
         let mut app = App { process, setup: self, descriptors: 0 };
         app.descriptors = app.descriptors().unwrap();
@@ -88,8 +105,13 @@ impl App {
 
     /// Lets it open `more` descriptors than it has now.
     pub fn limit_descriptors(&self, more: usize) {
-        let limit = Some((self.descriptors().unwrap() + more) as u64);
-        prlimit(Some(self.pid()), Resource::Nofile, Rlimit { current: limit, maximum: limit }).unwrap();
+        let limit = self.descriptors().unwrap() + more;
+        self.limit(Resource::Nofile, limit, limit);
+    }
+
+    /// Sets one of its limits.
+    pub fn limit(&self, resource: Resource, soft: usize, hard: usize) {
+        prlimit(Some(self.pid()), resource, Rlimit { current: Some(soft as u64), maximum: Some(hard as u64) }).unwrap();
     }
 
     /// How many descriptors it has opened since it began to accept, and not closed.

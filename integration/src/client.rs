@@ -101,6 +101,13 @@ impl Client {
     }
 }
 
+impl From<Socket> for Client {
+    fn from(socket: Socket) -> Self {
+        socket.set_read_timeout(Some(PATIENCE)).and(socket.set_write_timeout(Some(PATIENCE))).unwrap();
+        Self(BufReader::new(socket.into()))
+    }
+}
+
 impl Read for Client {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer)

@@ -7,7 +7,7 @@ mod setup;
 mod stream;
 mod tls;
 
-pub use app::{App, Running, binary, run_to_end};
+pub use app::{App, Running, binary, binary_with_descriptors, run_to_end};
 pub use client::Client;
 pub use handlers::{OnRead, echo, on_bytes, on_line};
 pub use setup::{Setup, TestServer};

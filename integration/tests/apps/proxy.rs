@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use eddyline::testing::{PATIENCE, wait_until};
-use integration::{MIB, Setup, in_every_setup, noise, pki};
+use integration::{MIB, Setup, binary_with_descriptors, in_every_setup, noise, pki};
 
 in_every_setup! {
     fn bytes_and_fin_pass_both_ways_to_an_upstream_of_the_same_kind(setup) {
@@ -73,4 +73,19 @@ fn a_gibibyte_each_way_with_both_directions_congested_stays_under_24_mib() {
         }
     });
     assert!(app.memory("VmHWM") < 24 * MIB, "{}", app.memory("VmHWM"));
+}
+
+#[test]
+fn the_connection_cap_leaves_out_the_descriptors_that_the_loops_have_taken() {
+    let upstream = Setup::PLAIN.app("echo-server", &[]);
+    let flags = ["--upstream", upstream.address(), "--workers", "16"];
+    let app = Setup::PLAIN.app_from(binary_with_descriptors("proxy-server", 128).args(flags));
+    let mut clients = Vec::new();
+    app.while_stopped(|| {
+        clients.extend((0..80).map(|_| app.connect()));
+        clients.iter_mut().for_each(|client| client.send("hi\n"));
+    });
+    wait_until("it is full", || app.stderr().contains("not accepting"));
+    clients.into_iter().for_each(|mut client| assert_eq!(client.line(), "hi"));
+    assert!(!app.stderr().contains("Too many open files"), "{}", app.stderr());
 }

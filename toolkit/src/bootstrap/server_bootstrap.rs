@@ -9,6 +9,7 @@ use super::{AcceptFilter, ListenerOptions, Server, SocketOptions};
 use crate::channel::Limits;
 use crate::event_loop::{EventLoopGroup, LoopContext, Shutdown};
 use crate::pipeline::{ChannelOptions, Pipeline};
+use crate::selector::open_descriptors;
 use crate::{ExecutorGroup, Metrics, Result};
 
 /// Describes a server and starts it.
@@ -71,7 +72,7 @@ impl ServerBootstrap {
     }
 
     /// The most channels at once, over all of the server's listeners. Further connections wait in the
-    /// backlog. The default is what fits in 15/16 of the process's descriptor limit.
+    /// backlog. The default is what fits in 15/16 of the descriptors that are free at the start.
     pub fn max_connections(self, count: usize) -> Self {
         Self { max_connections: Some(count), ..self }
     }
@@ -127,7 +128,9 @@ impl ServerBootstrap {
         let max_connections = self.max_connections.unwrap_or_else(|| {
             let descriptors = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
             descriptors.map_or(usize::MAX, |limit: usize| {
-                (limit - limit / 16) / (workers.transport().descriptors_per_channel() + self.dials_per_connection)
+                let free = limit.saturating_sub(open_descriptors());
+                let each = workers.transport().descriptors_per_channel() + self.dials_per_connection;
+                ((free - free / 16) / each).max(1)
             })
         });
         let limits = Limits::new(max_connections, self.memory_budget.unwrap_or(Limits::DEFAULT_BUDGET));

@@ -16,7 +16,7 @@ use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
 pub(crate) use send_queue::send_queue_len;
-pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, sendfile};
+pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, open_descriptors, sendfile};
 pub use transport::Transport;
 
 bitflags::bitflags! {

@@ -20,6 +20,11 @@ pub(crate) fn sendfile(_: &Socket, _: &File, _: u64, _: usize) -> io::Result<usi
     Err(io::ErrorKind::Unsupported.into())
 }
 
+/// How many descriptors the process has, or 0 if the system does not say.
+pub(crate) fn open_descriptors() -> usize {
+    std::fs::read_dir("/dev/fd").map_or(0, Iterator::count)
+}
+
 /// Accepts a connection as a non-blocking socket.
 #[cfg(target_os = "linux")]
 pub(crate) fn accept(listener: &Socket) -> io::Result<(Socket, SockAddr)> {
