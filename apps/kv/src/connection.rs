@@ -18,6 +18,9 @@ use crate::shard::{Action, Common, Key, Shard};
 const KEYS_AT_ONCE: usize = 16;
 const KEYS_PER_PART: usize = 1024;
 
+/// Roughly what a key that waits takes besides its bytes.
+const COST_PER_KEY: usize = 64;
+
 /// The shards, and the loops that they live on.
 #[derive(Clone)]
 pub(crate) struct Keyspace {
@@ -42,6 +45,7 @@ impl Keyspace {
             sum: 0,
             waiting: None,
             long_get: None,
+            long_get_size: 0,
         })
     }
 
@@ -60,6 +64,8 @@ pub(crate) struct Connection {
     waiting: Option<Box<Waiting>>,
     /// The keys that a long MGET has yet to get, and the guard that keeps later commands behind it.
     long_get: Option<Box<(VecDeque<Vec<u8>>, PauseGuard)>>,
+    /// What those keys took when the MGET began.
+    long_get_size: usize,
 }
 
 #[derive(Default)]
@@ -70,6 +76,8 @@ struct Waiting {
     batches: Vec<Batch>,
     answers: Vec<VecDeque<Reply<'static>>>,
     unanswered_batches: usize,
+    /// The bytes of the keys and values that have been put in the batches.
+    copied: usize,
 }
 
 /// What an action's answer is for.
@@ -128,6 +136,7 @@ impl Connection {
         let waiting = self.waiting.get_or_insert_default();
         waiting.batches.resize_with(self.keyspace.loops.len(), Batch::default);
         waiting.batches[index].push(action, key, value);
+        waiting.copied += key.bytes.len() + value.len();
         waiting.order.push_back((Err(index), role));
     }
 
@@ -197,6 +206,7 @@ impl Handler for Connection {
             Plan::GetEach => {
                 self.reply(ctx, Reply::Array(count));
                 if count > KEYS_AT_ONCE {
+                    self.long_get_size = arguments.clone().map(|key| key.len() + COST_PER_KEY).sum();
                     self.long_get = Some(Box::new((arguments.map(<[u8]>::to_vec).collect(), ctx.pause())));
                 } else {
                     arguments.for_each(|key| self.act(ctx, Action::Get, key, b"", Role::Reply));
@@ -246,5 +256,11 @@ impl Handler for Connection {
             ctx.write(Reply::Error(format!("ERR Protocol error: {error}").into()));
         }
         Err(error)
+    }
+
+    fn footprint(&self) -> usize {
+        let waiting =
+            self.waiting.as_ref().map_or(0, |waiting| waiting.copied + waiting.order.capacity() * COST_PER_KEY);
+        waiting + self.long_get.as_ref().map_or(0, |_| self.long_get_size)
     }
 }

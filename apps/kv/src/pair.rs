@@ -5,8 +5,8 @@ use eddyline::{Bytes, Payload};
 /// What leaves a table entry at 64 bytes, which is one cache line.
 const INLINE: usize = 53;
 
-/// A longer value is sent from where it is stored, and a shorter one is copied.
-const SHARED_FROM: usize = 8 * 1024;
+/// A longer value is shared with its reply, so that the replies on their way between loops take little memory.
+const SHARED_FROM: usize = 256;
 
 /// The key, then the value.
 #[derive(Clone)]

@@ -77,6 +77,10 @@ impl OwnedProtocol for Resp {
     fn to_owned(words: Words<'_>) -> Vec<Vec<u8>> {
         words.iter().map(<[u8]>::to_vec).collect()
     }
+
+    fn owned_size(words: &Vec<Vec<u8>>) -> usize {
+        words.iter().map(|word| size_of_val(word) + word.len()).sum()
+    }
 }
 
 impl Resp {
@@ -176,6 +180,10 @@ impl Codec for Resp {
 
     fn max_buffered(&self) -> usize {
         MAX_REQUEST + 2 * MAX_HEADER
+    }
+
+    fn footprint(&self) -> usize {
+        self.words.capacity() * size_of::<Range<u32>>()
     }
 }
 

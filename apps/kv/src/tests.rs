@@ -92,3 +92,12 @@ fn a_long_mget_is_served_as_the_client_reads_and_keeps_its_place() {
         assert!(channel.wait_for_bytes(expected.len()) == expected.as_bytes());
     }
 }
+
+#[test]
+fn the_index_of_an_unfinished_request_counts_toward_the_memory_budget() {
+    let event_loop = EmbeddedLoop::with_memory_budget(100 * 1024);
+    let keyspace = Keyspace::new(std::slice::from_ref(event_loop.event_loop()), usize::MAX);
+    let mut channel = event_loop.connect(event_loop.with(|cx| keyspace.pipeline(cx)));
+    channel.send("*1000000\r\n".to_owned() + &"$0\r\n\r\n".repeat(10_000));
+    assert_eq!(channel.close_reason().unwrap().name(), "over_budget");
+}

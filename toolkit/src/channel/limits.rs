@@ -1,5 +1,6 @@
 //! What all the channels of a server share: a cap on their number and a budget for their buffers.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -26,11 +27,18 @@ pub(crate) struct Limits {
 /// The channels that keep buffers between turns. A busy, healthy channel is rarely among them.
 #[derive(Default)]
 struct Ledger {
-    holders: BTreeMap<(u32, ChannelId), EventLoop>,
+    /// The next to be shed is last. Among equals that is the one who has held for longest, so that a frame
+    /// that is still arriving outlives those that never will.
+    holders: BTreeMap<Rank, (ChannelId, EventLoop)>,
+    ranks: BTreeMap<ChannelId, Rank>,
+    entries_made: u64,
     units: usize,
     /// Holders that were picked to be closed, and whose loops have yet to do it.
     doomed: BTreeSet<ChannelId>,
 }
+
+/// A holder's units, and the number of the entry that recorded them.
+type Rank = (u32, Reverse<u64>);
 
 impl Limits {
     /// Holds several dozen frames of the largest default size, and fits a small server.
@@ -120,7 +128,8 @@ impl Lease {
     pub(super) fn release(&mut self, source: SourceId) {
         if let Some(event_loop) = self.event_loop.as_ref().filter(|_| self.units > 0) {
             let (id, mut ledger) = (ChannelId::new(event_loop, source), lock(&self.limits.ledger));
-            ledger.remove(std::mem::take(&mut self.units), id);
+            self.units = 0;
+            ledger.remove(id);
             ledger.doomed.remove(&id);
         }
     }
@@ -131,16 +140,15 @@ impl Lease {
         if ledger.doomed.contains(&id) {
             return false;
         }
-        ledger.remove(self.units, id);
+        ledger.remove(id);
         self.units = units;
         if units > 0 {
-            ledger.holders.insert((units, id), cx.event_loop().clone());
-            ledger.units += units as usize;
+            ledger.insert(id, units, cx.event_loop());
         }
         while ledger.units > self.limits.budget
-            && let Some(((units, victim), event_loop)) = ledger.holders.pop_last()
+            && let Some((victim, event_loop)) = ledger.holders.values().next_back().cloned()
         {
-            ledger.units -= units as usize;
+            ledger.remove(victim);
             ledger.doomed.insert(victim);
             event_loop.post(move |cx| shed(cx, victim.source));
         }
@@ -156,8 +164,17 @@ impl Lease {
 }
 
 impl Ledger {
-    fn remove(&mut self, units: u32, id: ChannelId) {
-        if self.holders.remove(&(units, id)).is_some() {
+    fn insert(&mut self, id: ChannelId, units: u32, event_loop: &EventLoop) {
+        self.entries_made += 1;
+        let rank = (units, Reverse(self.entries_made));
+        self.holders.insert(rank, (id, event_loop.clone()));
+        self.ranks.insert(id, rank);
+        self.units += units as usize;
+    }
+
+    fn remove(&mut self, id: ChannelId) {
+        if let Some(rank @ (units, _)) = self.ranks.remove(&id) {
+            self.holders.remove(&rank);
             self.units -= units as usize;
         }
     }

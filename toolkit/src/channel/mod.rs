@@ -145,7 +145,7 @@ impl<S: Socket> Source for Channel<S> {
             self.give_way_if_silent(cx.clock.recent());
         }
 
-        let footprint = self.endpoint.return_buffers(cx);
+        let footprint = self.endpoint.shrink_and_measure(cx);
         let ended = self.advance_close(cx, signals.contains(Signals::TERMINATE));
         if !ended && self.update_interest(cx) {
             if self.lease.charge(cx, self.endpoint.state.id, footprint) {
@@ -163,6 +163,15 @@ impl<S: Socket> Source for Channel<S> {
             return 0;
         }
         self.write_with(cx, |socket, _| socket.write(&[IoSlice::new(bytes)]))
+    }
+
+    fn recount(&mut self, cx: &mut LoopContext) -> bool {
+        let footprint = self.endpoint.shrink_and_measure(cx);
+        let is_shed = !self.lease.charge(cx, self.endpoint.state.id, footprint);
+        if is_shed {
+            self.endpoint.state.abort(CloseReason::OverBudget);
+        }
+        is_shed
     }
 
     fn reachable(&mut self) -> Option<&mut dyn Any> {

@@ -115,6 +115,16 @@ impl LoopContext {
         taken
     }
 
+    /// See `Source::recount`.
+    pub(crate) fn recount(&mut self, id: SourceId) {
+        let Some(mut source) = self.sources.take(id) else { return };
+        let ends = source.recount(self);
+        self.sources.put(id, source);
+        if ends {
+            self.run_source(id);
+        }
+    }
+
     /// Runs a source now, unless it has ended or is the one running.
     #[inline]
     pub(crate) fn run_source(&mut self, id: SourceId) {

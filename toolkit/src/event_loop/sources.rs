@@ -21,6 +21,12 @@ pub(crate) trait Source {
         0
     }
 
+    /// It has been left bytes, which count toward its limits from now and not from its next run.
+    /// Returns whether it must run at once, to end.
+    fn recount(&mut self, _: &mut LoopContext) -> bool {
+        false
+    }
+
     /// The part that tasks and other sources may reach.
     fn reachable(&mut self) -> Option<&mut dyn Any> {
         None
@@ -83,6 +89,8 @@ pub(super) struct Sources {
     generation: u32,
     /// The sources that the current phase has yet to run.
     batch: VecDeque<SourceId>,
+    /// Those that the last turn's I/O did not get to. They go ahead of the next turn's fresh events.
+    postponed: VecDeque<SourceId>,
     /// Those that used up their budget. They wait behind the next turn's fresh events.
     unfinished: VecDeque<SourceId>,
     /// Those that a task, a timer or another source gave work. They run at the end of the turn.
@@ -137,7 +145,15 @@ impl Sources {
         }
     }
 
+    pub(super) fn postpone_batch(&mut self) {
+        std::mem::swap(&mut self.postponed, &mut self.batch);
+    }
+
     pub(super) fn batch_unfinished(&mut self) {
+        if !self.postponed.is_empty() {
+            self.postponed.append(&mut self.batch);
+            std::mem::swap(&mut self.postponed, &mut self.batch);
+        }
         self.batch.append(&mut self.unfinished);
     }
 
@@ -175,7 +191,7 @@ impl Sources {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        !(self.unfinished.is_empty() && self.woken.is_empty())
+        !(self.postponed.is_empty() && self.unfinished.is_empty() && self.woken.is_empty())
     }
 
     pub(super) fn has_woken(&self) -> bool {

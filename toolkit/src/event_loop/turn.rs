@@ -8,6 +8,10 @@ use super::timers::Action;
 use super::{LoopContext, Signals, Time, Work};
 use crate::{Error, Result};
 
+/// After this many bytes the other channels wait for the next turn. What was read may have been handed to a
+/// group or a mailbox, and only the rest of the turn charges it to the memory budget and sheds its holders.
+const READ_PER_TURN: u64 = 2 * 1024 * 1024;
+
 /// Tasks get this long even after a turn with no I/O, so that a select is a small share of their cost.
 const MIN_TASK_TIME: Duration = Duration::from_micros(25);
 
@@ -56,7 +60,7 @@ impl LoopContext {
         self.turn_began = began;
         super::wall_clock::forget();
         self.sources.batch_unfinished();
-        self.run_batch();
+        self.run_io();
 
         let io_ended = self.clock.read();
         // Timers count as due from before the I/O. One that fell due during a slow callback waits for
@@ -106,6 +110,16 @@ impl LoopContext {
     pub(super) fn run_batch(&mut self) {
         while let Some(id) = self.sources.next_in_batch() {
             self.run_source(id);
+        }
+    }
+
+    fn run_io(&mut self) {
+        let most = self.event_loop.counters().bytes_read.get() + READ_PER_TURN;
+        while let Some(id) = self.sources.next_in_batch() {
+            self.run_source(id);
+            if self.event_loop.counters().bytes_read.get() >= most {
+                return self.sources.postpone_batch();
+            }
         }
     }
 

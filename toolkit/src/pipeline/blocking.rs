@@ -78,6 +78,8 @@ pub struct Blocking<B: BlockingHandler> {
     /// `None` while it is away in a job, and for good once it has ended.
     handler: Option<B>,
     batch: Batch<B>,
+    /// What the batch's messages hold, also while they are away.
+    batch_size: usize,
     slice: Option<TimerId>,
 }
 
@@ -133,7 +135,17 @@ impl<B: BlockingHandler> BlockingContext<'_, '_, B> {
 impl<B: BlockingHandler> Blocking<B> {
     /// Runs `handler` on `executors`. It is dropped when the channel has closed, on either thread.
     pub fn new(executors: &ExecutorGroup<B::State>, handler: B) -> Self {
-        Self { executors: executors.clone(), handler: Some(handler), batch: Batch::<B>::new(), slice: None }
+        Self {
+            executors: executors.clone(),
+            handler: Some(handler),
+            batch: Batch::<B>::new(),
+            batch_size: 0,
+            slice: None,
+        }
+    }
+
+    fn size_of(message: &<B::Protocol as OwnedProtocol>::Owned) -> usize {
+        size_of_val(message) + B::Protocol::owned_size(message)
     }
 
     fn send_off(&mut self, ctx: &mut Context<Self>) {
@@ -170,6 +182,7 @@ impl<B: BlockingHandler> Blocking<B> {
             return Ok(());
         };
         self.handler = Some(handler);
+        self.batch_size = rest.iter().chain(&self.batch).flatten().map(Self::size_of).sum();
         if !rest.is_empty() || rest.capacity() <= KEPT_ROOM {
             self.batch = rest;
         }
@@ -212,7 +225,9 @@ impl<B: BlockingHandler> Handler for Blocking<B> {
     #[inline]
     fn read(&mut self, ctx: &mut Context<Self>, message: In<'_, B::Protocol>) -> Result {
         ctx.reply_later();
-        self.batch.push_back(Ok(B::Protocol::to_owned(message)));
+        let message = B::Protocol::to_owned(message);
+        self.batch_size += Self::size_of(&message);
+        self.batch.push_back(Ok(message));
         Ok(())
     }
 
@@ -229,5 +244,9 @@ impl<B: BlockingHandler> Handler for Blocking<B> {
         }
         self.batch.push_back(Err(error));
         self.read_complete(ctx)
+    }
+
+    fn footprint(&self) -> usize {
+        self.batch_size
     }
 }

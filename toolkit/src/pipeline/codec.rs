@@ -86,6 +86,11 @@ pub trait Codec: Sized + 'static {
     fn max_buffered(&self) -> usize {
         16 * 1024 * 1024
     }
+
+    /// The memory that it keeps besides the undecoded input, which counts toward the memory budget.
+    fn footprint(&self) -> usize {
+        0
+    }
 }
 
 /// What a codec is ready for. See [`Codec::poll`].

@@ -36,6 +36,9 @@ pub(super) trait Driver: Any {
     /// Asks the codec what it is ready for.
     fn poll(&mut self, channel: &mut ChannelContext<'_>);
 
+    /// What the codec, the stages and the handler say that they keep.
+    fn footprint(&self) -> usize;
+
     fn handler_name(&self) -> &'static str;
 
     /// The `Locate` of this pipeline's handler.
@@ -154,6 +157,10 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
             true => self.stack.codec().poll(&mut Output::default()),
         };
         channel.follow(state);
+    }
+
+    fn footprint(&self) -> usize {
+        self.stack.total_footprint() + self.handler.footprint()
     }
 
     fn handler_name(&self) -> &'static str {

@@ -81,6 +81,12 @@ pub trait Handler: Sized + 'static {
 
     /// The last callback, which comes exactly once after `active`. Writes are ignored by now.
     fn closed(&mut self, ctx: &mut Context<Self>, reason: &CloseReason) {}
+
+    /// The memory that it keeps for the peer, which counts toward the memory budget. It is asked for
+    /// after every run of callbacks, so it must be quick.
+    fn footprint(&self) -> usize {
+        0
+    }
 }
 
 /// Which idle timeout has passed.

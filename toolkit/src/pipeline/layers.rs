@@ -32,7 +32,7 @@ struct Slot {
     refusing: bool,
     /// It will put out nothing more, and is not called again to write.
     finished: bool,
-    /// It is not called again at all.
+    /// It is asked for nothing more but its footprint.
     failed: bool,
 }
 
@@ -64,7 +64,7 @@ impl Layers {
 
     #[inline]
     pub(super) fn footprint(&self) -> usize {
-        self.slots.iter().filter(|slot| !slot.failed).map(|slot| slot.layer.footprint()).sum()
+        self.slots.iter().map(|slot| slot.layer.footprint()).sum()
     }
 
     pub(super) fn are_finished(&self) -> bool {

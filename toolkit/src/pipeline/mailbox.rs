@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use super::driver::Driver;
+use super::footprint::CHARGED_EVERY;
 use super::remote::Remote;
 use super::target::Locate;
 use super::{ChannelContext, Context, Flags, Handler, Out, PauseGuard, Protocol};
@@ -174,13 +175,18 @@ impl<H: Handler> Mailbox<H> {
 
     fn push(&self, mut inner: MutexGuard<'_, Inner<H>>, letter: Letter<H>, size: usize, wake: bool) {
         inner.letters.push(letter);
-        let bytes = self.bytes.load(Ordering::Relaxed).saturating_add(size).saturating_add(LETTER_SIZE);
+        let before = self.bytes.load(Ordering::Relaxed);
+        let bytes = before.saturating_add(size).saturating_add(LETTER_SIZE);
         self.bytes.store(bytes, Ordering::Relaxed);
         if self.is_full() && inner.waiters.paused.is_empty() {
             inner.waiters.paused = inner.throttled.iter().filter_map(|other| Some(other.upgrade()?.pause())).collect();
         }
-        if (wake || self.is_full()) && !self.due.load(Ordering::Relaxed) {
+        let falls_due = (wake || self.is_full()) && !self.due.load(Ordering::Relaxed);
+        if falls_due {
             self.due.store(true, Ordering::Release);
+        }
+        // A run also charges the channel for its mail.
+        if falls_due || bytes / CHARGED_EVERY > before / CHARGED_EVERY {
             drop(inner);
             self.remote.wake();
         }

@@ -18,6 +18,7 @@ mod defer;
 mod driver;
 mod endpoint;
 mod file;
+mod footprint;
 mod forward;
 mod group;
 mod handle;

@@ -41,19 +41,31 @@ struct Queue {
     sent: usize,
     /// How much of `bytes` is in files.
     in_files: usize,
+    /// The unused capacity behind the segments' bytes.
+    slack: usize,
 }
 
 enum Segment {
-    Bytes(Bytes),
+    /// With the unused capacity behind them, where that is known.
+    Bytes(Bytes, usize),
     File(FileRegion),
     Marker(Marker),
 }
 
 impl Segment {
+    fn owning(bytes: Vec<u8>) -> Self {
+        let slack = bytes.capacity() - bytes.len();
+        Self::Bytes(bytes.into(), slack)
+    }
+
+    fn slack(&self) -> usize {
+        if let Self::Bytes(_, slack) = self { *slack } else { 0 }
+    }
+
     /// `None` for a file.
     fn bytes(&self) -> Option<&[u8]> {
         match self {
-            Self::Bytes(bytes) => Some(bytes),
+            Self::Bytes(bytes, _) => Some(bytes),
             Self::File(_) => None,
             Self::Marker(_) => Some(&[]),
         }
@@ -111,9 +123,9 @@ impl Output {
 
     fn put_owned(&mut self, payload: Payload<'_>) {
         match payload.0 {
-            Repr::Shared(bytes) if bytes.len() >= UNCOPIED_FROM => self.push(Segment::Bytes(bytes)),
+            Repr::Shared(bytes) if bytes.len() >= UNCOPIED_FROM => self.push(Segment::Bytes(bytes, 0)),
             Repr::Owned(bytes) if bytes.len() >= UNCOPIED_FROM.max(bytes.capacity() / 2) => {
-                self.push(Segment::Bytes(bytes.into()));
+                self.push(Segment::owning(bytes));
             }
             _ => self.put_slice(&payload),
         }
@@ -176,11 +188,11 @@ impl Output {
             return;
         }
         let bytes = match self.tail.len() < self.tail.capacity() / 2 {
-            true => Bytes::copy_from_slice(&self.tail),
-            false => mem::take(&mut self.tail).into(),
+            true => self.tail.clone(),
+            false => mem::take(&mut self.tail),
         };
         self.tail.clear();
-        self.queue.get_or_insert_default().push(Segment::Bytes(bytes));
+        self.queue.get_or_insert_default().push(Segment::owning(bytes));
     }
 
     /// All that waits, if it is in one piece.
@@ -205,7 +217,7 @@ impl Output {
         if !rest.is_empty() {
             queue.segments.push_front(Segment::File(rest));
         }
-        queue.segments.push_front(Segment::Bytes(piece));
+        queue.segments.push_front(Segment::Bytes(piece, 0));
     }
 
     /// What waits, in order, up to the first file.
@@ -265,8 +277,8 @@ impl Output {
             let kept = segment.len().saturating_sub(excess);
             excess -= segment.len() - kept;
             // The first append may have cut the tail into a segment together with earlier bytes.
-            if let (Segment::Bytes(bytes), 1..) = (segment, kept) {
-                queue.push(Segment::Bytes(bytes.slice(..kept)));
+            if let (Segment::Bytes(bytes, slack), 1..) = (segment, kept) {
+                queue.push(Segment::Bytes(bytes.slice(..kept), slack + bytes.len() - kept));
             }
         }
         self.queue.take_if(|queue| queue.segments.is_empty());
@@ -275,7 +287,7 @@ impl Output {
     /// The memory that this keeps alive, which includes the sent part of the first segment.
     #[inline]
     pub(crate) fn footprint(&self) -> usize {
-        self.tail.capacity() + self.queue.as_ref().map_or(0, |queue| queue.bytes - queue.in_files)
+        self.tail.capacity() + self.queue.as_deref().map_or(0, Queue::footprint)
     }
 
     #[inline]
@@ -301,15 +313,21 @@ impl Output {
 }
 
 impl Queue {
+    fn footprint(&self) -> usize {
+        self.bytes - self.in_files + self.slack + self.segments.capacity() * size_of::<Segment>()
+    }
+
     fn push(&mut self, segment: Segment) {
         self.bytes += segment.len();
         self.in_files += segment.file_len();
+        self.slack += segment.slack();
         self.segments.push_back(segment);
     }
 
     fn forget(&mut self, removed: &Segment) {
         self.bytes -= removed.len();
         self.in_files -= removed.file_len();
+        self.slack -= removed.slack();
     }
 }
 

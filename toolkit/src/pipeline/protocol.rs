@@ -31,6 +31,10 @@ pub trait OwnedProtocol: Protocol {
 
     /// Copies whatever `message` borrows.
     fn to_owned(message: Self::In<'_>) -> Self::Owned;
+
+    /// Roughly the bytes that `message` holds, which count toward the memory budget while it waits for a
+    /// blocking handler.
+    fn owned_size(message: &Self::Owned) -> usize;
 }
 
 /// The inbound message of protocol `P`.
@@ -58,6 +62,10 @@ impl OwnedProtocol for Binary {
     fn to_owned(message: &[u8]) -> Vec<u8> {
         message.to_vec()
     }
+
+    fn owned_size(message: &Vec<u8>) -> usize {
+        message.capacity()
+    }
 }
 
 /// Frames of UTF-8: `&str` in, `&str` or `String` out.
@@ -78,5 +86,9 @@ impl OwnedProtocol for Text {
 
     fn to_owned(message: &str) -> String {
         message.to_owned()
+    }
+
+    fn owned_size(message: &String) -> usize {
+        message.capacity()
     }
 }

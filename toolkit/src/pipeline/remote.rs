@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::footprint::CHARGED_EVERY;
 use super::{ChannelId, Endpoint};
 use crate::event_loop::{EventLoop, LoopContext, SourceId};
 
@@ -51,7 +52,15 @@ impl Remote {
     pub(super) fn visit(&self, visit: impl FnOnce(&mut Endpoint, &mut LoopContext) + Send + 'static) {
         let source = self.source;
         self.event_loop.post(move |cx| {
-            Endpoint::visit(cx, source, visit);
+            let has_grown = Endpoint::visit(cx, source, |endpoint, cx| {
+                let before = endpoint.state.pending();
+                visit(endpoint, cx);
+                endpoint.state.pending() >= before + CHARGED_EVERY
+            });
+            // Thousands of channels may be visited before any of them runs.
+            if has_grown == Some(true) {
+                cx.recount(source);
+            }
         });
     }
 }

@@ -47,6 +47,9 @@ pub trait Stack: Sink<Self::Protocol> + 'static {
     fn codec(&mut self) -> &mut Self::Codec;
 
     #[doc(hidden)]
+    fn total_footprint(&self) -> usize;
+
+    #[doc(hidden)]
     fn next_frame(
         &mut self,
         channel: &mut ChannelContext<'_>,
@@ -82,6 +85,10 @@ impl<C: Codec> Stack for C {
 
     fn codec(&mut self) -> &mut C {
         self
+    }
+
+    fn total_footprint(&self) -> usize {
+        self.footprint()
     }
 
     #[inline(always)]
@@ -166,6 +173,10 @@ impl<L: Stack, S: Stage<Lower = L::Protocol>> Stack for Staged<L, S> {
 
     fn codec(&mut self) -> &mut L::Codec {
         self.lower.codec()
+    }
+
+    fn total_footprint(&self) -> usize {
+        self.lower.total_footprint() + self.stage.footprint()
     }
 
     #[inline(always)]

@@ -69,6 +69,11 @@ pub trait Stage: Sized + 'static {
     fn idle(&mut self, ctx: &mut StageContext<Self>, idle: Idle) -> Result<Option<Idle>> {
         Ok(Some(idle))
     }
+
+    /// See [`Handler::footprint`](super::Handler::footprint).
+    fn footprint(&self) -> usize {
+        0
+    }
 }
 
 /// Something that a stage will do later. It travels as `dyn Any`, since only the stage knows `S`.

@@ -1,3 +1,5 @@
+mod budget;
+
 use eddyline::codec::Lines;
 use eddyline::testing::{EmbeddedChannel, EmbeddedLoop};
 use eddyline::{Binary, ChannelOptions, Context, Handler, Pipeline, Refusal, Result};
@@ -122,21 +124,6 @@ fn a_stream_reaches_a_stop_go_reader_whole_even_after_its_fin() {
     }
     received += &channel.take_text();
     assert!(received == (0..5000).map(|number| format!("{number}\n")).collect::<String>());
-}
-
-#[test]
-fn a_spent_budget_closes_the_largest_holder_only() {
-    let event_loop = EmbeddedLoop::with_memory_budget(MIB);
-    let open = || event_loop.connect(Pipeline::codec(Lines::new().max_length(8 * MIB)).handler(Probe::echo()));
-    let (mut large, mut medium, mut small) = (open(), open(), open());
-    large.send(vec![b'x'; 600 * KIB]);
-    assert_eq!(reason(&large), "open");
-    medium.send(vec![b'x'; 100 * KIB]);
-    small.send("hi\n");
-
-    assert_eq!([reason(&large), reason(&medium), reason(&small)], ["over_budget", "open", "open"]);
-    medium.send("\n");
-    assert_eq!((medium.take_bytes().len(), small.take_text()), (100 * KIB + 1, "hi\n".to_owned()));
 }
 
 #[test]

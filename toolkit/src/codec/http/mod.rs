@@ -134,6 +134,12 @@ impl OwnedProtocol for Http {
     fn to_owned(request: Request<'_>) -> OwnedRequest {
         request.to_owned()
     }
+
+    fn owned_size(request: &OwnedRequest) -> usize {
+        let fields = request.headers.iter().chain(&request.trailers);
+        let fields: usize = fields.map(|field| size_of_val(field) + field.0.len() + field.1.len()).sum();
+        request.target.len() + request.path.len() + fields + request.body.len()
+    }
 }
 
 impl<B: Bodies> Codec for Http<B> {

@@ -48,6 +48,10 @@ impl OwnedProtocol for WebSocket {
             Message::Binary(bytes) => bytes.to_vec().into(),
         }
     }
+
+    fn owned_size(message: &Outgoing<'static>) -> usize {
+        Self::size(message)
+    }
 }
 
 impl PartialEq<Message<'_>> for Outgoing<'_> {

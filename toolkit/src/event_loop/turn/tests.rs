@@ -92,3 +92,26 @@ fn a_fixed_rate_does_not_drift_and_skips_missed_ticks() {
 fn a_fixed_delay_counts_from_the_end_of_each_run() {
     assert_eq!(firings(Repeat::fixed_delay(Duration::from_millis(10))), [10, 45, 56]);
 }
+
+#[test]
+fn a_turn_reads_only_so_much_and_those_left_over_go_first_in_the_next() {
+    struct Reader(usize, Rc<RefCell<Vec<usize>>>);
+    impl Source for Reader {
+        fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+            cx.event_loop().counters().bytes_read.add(READ_PER_TURN / 2);
+            self.1.borrow_mut().push(self.0);
+            if signals.contains(Signals::TERMINATE) { Flow::Done } else { Flow::Again }
+        }
+    }
+    EmbeddedLoop::new().with(|cx| {
+        let runs = Rc::new(RefCell::default());
+        for index in 0..3 {
+            cx.add_source(|_, _| Reader(index, runs.clone()));
+        }
+        for expected in [&[0, 1, 2][..], &[0, 1], &[2, 0], &[1, 2]] {
+            cx.turn().unwrap();
+            assert_eq!(runs.take(), expected);
+        }
+        cx.stop();
+    });
+}

@@ -27,6 +27,8 @@ pub(super) struct Member<P: SharedProtocol> {
     pub(super) blocked: Cell<bool>,
     /// How far it had got when the grace period began.
     pub(super) mark: Cell<u64>,
+    /// The memory of the log, if this is the member that keeps it alive.
+    pub(super) debt: Cell<usize>,
     deliver: Deliver<P>,
 }
 
@@ -41,6 +43,11 @@ impl<P: SharedProtocol> Member<P> {
             });
         });
         self.cursor.replace(Some(cursor).filter(|_| !self.left.get()));
+    }
+
+    /// Whether it keeps the backlog from falling.
+    pub(super) fn lags(&self) -> bool {
+        self.blocked.get() && self.cursor.borrow().as_ref().is_some_and(|cursor| !cursor.is_at_end())
     }
 
     #[inline]
@@ -102,6 +109,8 @@ pub(in crate::pipeline) trait Membership {
     /// Gives the channel all that has been broadcast so far.
     fn catch_up(&self, endpoint: &mut Endpoint, cx: &mut LoopContext);
     fn leave(&self, cx: &mut LoopContext);
+    /// The group's memory that counts as this channel's.
+    fn footprint(&self) -> usize;
 }
 
 struct Seat<P: SharedProtocol> {
@@ -118,6 +127,10 @@ impl<P: SharedProtocol> Membership for Seat<P> {
 
     fn leave(&self, cx: &mut LoopContext) {
         self.roster.remove(cx, self.slot);
+    }
+
+    fn footprint(&self) -> usize {
+        self.member.debt.get()
     }
 }
 
@@ -172,8 +185,8 @@ impl<H: Handler> Context<'_, H> {
         if self.state.extras().groups.contains_key(&group.key()) {
             return false;
         }
-        let (id, (cursor, left, blocked, mark)) = (self.id(), Default::default());
-        let member = Rc::new(Member { id, cursor, left, blocked, mark, deliver });
+        let (id, (cursor, left, blocked, mark, debt)) = (self.id(), Default::default());
+        let member = Rc::new(Member { id, cursor, left, blocked, mark, debt, deliver });
         let roster = Roster::of(group, self.cx);
         let seat = Seat { slot: roster.add(member.clone()), roster, member };
         self.state.extras().groups.insert(group.key(), Rc::new(seat));

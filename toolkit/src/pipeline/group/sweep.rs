@@ -8,6 +8,7 @@ use super::member::Member;
 use super::roster::Roster;
 use super::{SharedProtocol, SlowMember};
 use crate::event_loop::{Flow, LoopContext, Signals, Source, TimerId};
+use crate::pipeline::footprint::CHARGED_EVERY;
 use crate::pipeline::{CloseReason, Endpoint};
 
 /// Members served per turn. The rest wait, and whatever is broadcast by then joins their one write.
@@ -24,6 +25,9 @@ pub(super) struct Sweep<P: SharedProtocol> {
     roster: Rc<Roster<P>>,
     /// The grace period's timer, and the nudges that are left.
     grace: Option<(TimerId, u32)>,
+    /// The member that the backlog is charged to, and the backlog when one was last looked for.
+    debtor: Option<Rc<Member<P>>>,
+    charged: usize,
 }
 
 impl<P: SharedProtocol> Source for Sweep<P> {
@@ -33,22 +37,25 @@ impl<P: SharedProtocol> Source for Sweep<P> {
             return Flow::Done;
         }
         self.roster.pull();
+        let mut any_blocked = false;
         for _ in 0..MEMBERS_PER_TURN {
             let Some(member) = self.roster.due.borrow_mut().pop_front() else { break };
-            self.serve(cx, member);
+            self.serve(cx, member.clone());
+            any_blocked |= member.blocked.get();
         }
         match self.roster.group.0.slow_member {
             _ if !self.is_full() => self.end_grace(cx),
             SlowMember::Skip => self.skip_laggards(),
             SlowMember::DisconnectAfter(grace) => self.give_grace(cx, grace, signals.contains(Signals::DEADLINE)),
         }
+        self.charge(cx, any_blocked);
         if self.roster.due.borrow().is_empty() { Flow::Idle } else { Flow::Again }
     }
 }
 
 impl<P: SharedProtocol> Sweep<P> {
     pub(super) fn new(roster: Rc<Roster<P>>) -> Self {
-        Self { roster, grace: None }
+        Self { roster, grace: None, debtor: None, charged: 0 }
     }
 
     fn serve(&self, cx: &mut LoopContext, member: Rc<Member<P>>) {
@@ -83,6 +90,24 @@ impl<P: SharedProtocol> Sweep<P> {
         }
     }
 
+    /// Charges the log to the laggard that is furthest behind, since only its leaving frees any of it.
+    fn charge(&mut self, cx: &mut LoopContext, any_blocked: bool) {
+        let backlog = self.roster.lane.backlog.load(Ordering::Relaxed) / CHARGED_EVERY * CHARGED_EVERY;
+        let has_changed_hands = self.debtor.as_ref().map_or(any_blocked, |debtor| !debtor.lags());
+        if std::mem::replace(&mut self.charged, backlog) == backlog && (backlog == 0 || !has_changed_hands) {
+            return;
+        }
+        let offset = |member: &Rc<Member<P>>| member.cursor.borrow().as_ref().map(|cursor| cursor.offset);
+        let debtor = self.laggards().into_iter().min_by_key(offset).filter(|_| backlog > 0);
+        // The log holds each message, and its encoding for the members that are further on.
+        for (member, debt) in [(std::mem::replace(&mut self.debtor, debtor.clone()), 0), (debtor, 2 * backlog)] {
+            if let Some(member) = member {
+                member.debt.set(debt);
+                cx.recount(member.id.source);
+            }
+        }
+    }
+
     /// Publishers go on when the backlog is down to this.
     fn half(&self) -> usize {
         self.roster.group.0.capacity / 2
@@ -92,12 +117,8 @@ impl<P: SharedProtocol> Sweep<P> {
         self.roster.lane.stays_full(self.half())
     }
 
-    /// The members that keep the backlog from falling.
     fn laggards(&self) -> Vec<Rc<Member<P>>> {
-        let lags = |member: &&Rc<Member<P>>| {
-            member.blocked.get() && member.cursor.borrow().as_ref().is_some_and(|cursor| !cursor.is_at_end())
-        };
-        self.roster.members.borrow().iter().map(|(_, member)| member).filter(lags).cloned().collect()
+        self.roster.members.borrow().iter().map(|(_, member)| member).filter(|member| member.lags()).cloned().collect()
     }
 
     fn skip_laggards(&self) {
