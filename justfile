@@ -34,6 +34,16 @@ check:
 fuzz target="all" seconds="180":
     @integration/fuzz/run "$@"
 
+# Run the servers under faults, for so many seconds each: `just soak`, `just soak kv 20`, `just soak overload`
+soak app="all" seconds="75":
+    #!/bin/sh
+    case $1 in all) tests=soak:: ;; overload) tests=overload:: ;; *) tests="--exact soak::$(echo "$1" | tr - _)" ;; esac
+    export SOAK_SECONDS=$2
+    run() { cargo test --workspace --test soak -- --ignored $tests "$@"; }
+    listed=$(run --list) || exit
+    case $listed in *": test"*) ;; *) echo "there is no soak named $1" >&2; exit 2 ;; esac
+    run --nocapture --test-threads 1
+
 # Test against real outside programs; integration/install-conformance-tools installs them
 conformance *args:
     cargo test --workspace --features integration/conformance --test conformance "$@"

@@ -13,6 +13,9 @@ use crate::{clients, datagrams, faults, judge};
 /// The twelve soaks then take 15 minutes.
 const DEFAULT_SECONDS: u64 = 75;
 
+/// The server's cache of sessions is filled first, since in a short soak its growth would pass for a leak.
+const TLS_SESSIONS: usize = 256;
+
 const STREAM_ROLES: &[Role] = &[
     clients::STEADY,
     clients::CHURN,
@@ -48,6 +51,9 @@ impl<'a> Soak<'a> {
         let run = Run { target: &target, dialects: self.dialects, famine: self.needs_descriptors.then(<_>::default) };
 
         let (mut memory, mut steps) = (vec![target.memory("RssAnon")], vec![0; self.roles.len()]);
+        for _ in (0..TLS_SESSIONS).filter(|_| setup.tls) {
+            clients::Session::open(&target, &self.dialects[0], "early").finish(&[]);
+        }
         for share in [1, 2] {
             let taken = run.play(self.roles, Duration::from_secs(seconds) * share / 3);
             steps.iter_mut().zip(taken).for_each(|(sum, taken)| *sum += taken);

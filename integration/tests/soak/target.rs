@@ -24,7 +24,6 @@ impl Target {
     pub(crate) fn start(setup: Setup, command: &mut Command) -> Self {
         let app = setup.app_from(command.args(["--metrics", "127.0.0.1:0", "--workers", &WORKERS.to_string()]));
         let metrics = app.wait_for_line("metrics on http://").trim_end_matches("/metrics").parse().unwrap();
-        app.wait_until_asleep();
         Self { app, setup, metrics }
     }
 
