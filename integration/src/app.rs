@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use eddyline::Address;
 use eddyline::testing::{PATIENCE, ServerProcess, wait_until};
@@ -20,7 +21,8 @@ static BINARIES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
     let of_this_package = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(of_this_package);
     let build = names.fold(escargot::CargoBuild::new(), |build, name| build.env_remove(name));
-    let messages = build.args(["--workspace", "--bins"]).current_release().exec().unwrap();
+    // With an example among the targets, features resolve as for the tests, and no library is built twice.
+    let messages = build.args(["--workspace", "--bins", "--example", "cert"]).current_release().exec().unwrap();
     let executable = |message: escargot::error::CargoResult<escargot::Message>| match message.unwrap().decode().unwrap()
     {
         Message::CompilerArtifact(built) => Some((built.target.name.into_owned(), built.executable?.into_owned())),
@@ -128,14 +130,14 @@ impl App {
     /// never gets there.
     #[track_caller]
     pub fn wait_until_asleep(&self) {
-        const LOOKS: usize = 300;
-        let (mut last, mut same) = (Vec::new(), 0);
+        const WHILE: Duration = Duration::from_millis(400);
+        let asleep = || self.of_threads("State").iter().all(|state| state.starts_with('S'));
+        let switches = || asleep().then(|| self.of_threads("voluntary_ctxt_switches"));
         wait_until("the server sleeps", || {
-            let asleep = self.of_threads("State").iter().all(|state| state.starts_with('S'));
-            let switches = self.of_threads("voluntary_ctxt_switches");
-            same = if asleep && switches == last { same + 1 } else { 0 };
-            last = switches;
-            same == LOOKS
+            switches().is_some_and(|before| {
+                std::thread::sleep(WHILE);
+                switches() == Some(before)
+            })
         });
     }
 
