@@ -13,7 +13,7 @@ use crate::Result;
 use crate::event_loop::{LoopContext, Work};
 use crate::pipeline::driver::Driver;
 use crate::pipeline::stack::Sink;
-use crate::pipeline::{ChannelContext, ChannelId, Context, Endpoint, Handler, Out, Output};
+use crate::pipeline::{ChannelContext, ChannelId, CloseReason, Context, Endpoint, Handler, Out, Output};
 
 /// Gives a channel some of a batch.
 type Deliver<P> = Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>)>;
@@ -122,6 +122,9 @@ struct Seat<P: SharedProtocol> {
 impl<P: SharedProtocol> Membership for Seat<P> {
     fn catch_up(&self, endpoint: &mut Endpoint, cx: &mut LoopContext) {
         self.roster.pull();
+        if self.roster.is_cut_off() {
+            return endpoint.state.abort(CloseReason::TooSlow);
+        }
         self.member.feed(endpoint, cx, usize::MAX);
     }
 
