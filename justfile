@@ -48,6 +48,10 @@ soak app="all" seconds="75":
 conformance *args:
     cargo test --workspace --features integration/conformance --test conformance "$@"
 
+# Run the seeded simulation: a million seeds, or `just simulate 1 42` for one with its trace
+simulate count="1000000" first="0":
+    SIMULATE_COUNT=$1 SIMULATE_FIRST=$2 cargo test --quiet --package eddyline --lib --config profile.dev.package.eddyline.opt-level=3 simulation -- --nocapture
+
 # Measure against the floor and the peers: `just bench`, `just bench lines`, `just bench --list`
 bench *args:
     cargo run --quiet --release --manifest-path integration/bench/Cargo.toml --bin bench -- "$@"

@@ -30,7 +30,7 @@ struct Slot {
     wake_at: Time,
     /// Its last `write` took nothing.
     refusing: bool,
-    /// It will put out nothing more, and is not called again to write.
+    /// Its output has ended. It is not called again to write, and what it puts out is dropped.
     finished: bool,
     /// It is asked for nothing more but its footprint.
     failed: bool,
@@ -82,10 +82,10 @@ impl Layers {
 
 impl ChannelState {
     pub(super) fn add_layer(&mut self, layer: Box<dyn Layer>, leftover: Leftover) {
-        let below = mem::take(&mut self.output);
+        let (below, finished) = (mem::take(&mut self.output), self.has(Flags::OUTPUT_ENDED));
         let layers = &mut self.extras().layers;
         layers.unstarted.get_or_insert((layers.slots.len(), leftover));
-        layers.slots.push(Slot { layer, below, wake_at: Time::NEVER, refusing: false, finished: false, failed: false });
+        layers.slots.push(Slot { layer, below, wake_at: Time::NEVER, refusing: false, finished, failed: false });
         layers.recount();
     }
 
@@ -157,14 +157,12 @@ impl Running<'_> {
             *passed = self.channel.cx.buffers.take_output();
             passed
         };
-        let Slot { layer, below, wake_at, refusing, .. } = &mut self.slots[index];
+        let Slot { layer, below, wake_at, refusing, finished, .. } = &mut self.slots[index];
         *refusing = false;
+        let outbound = if *finished { &mut Output::default() } else { below };
         let ChannelContext { state, cx } = self.channel.reborrow();
         let outcome = cx.watch(Work::Layer, |cx| {
-            call(
-                &mut **layer,
-                &mut LayerContext { channel: ChannelContext { state, cx }, inbound, outbound: below, wake_at },
-            )
+            call(&mut **layer, &mut LayerContext { channel: ChannelContext { state, cx }, inbound, outbound, wake_at })
         });
         outcome.flatten().map_err(|error| (index, error))
     }
@@ -184,11 +182,11 @@ impl Running<'_> {
                     taken.min(piece.len())
                 }
                 None if above.is_empty() => {
-                    self.slots[index].finished = true;
                     // A layer's last bytes would tell the peer that the stream is whole.
                     if !self.channel.state.has(Flags::WANTS_RESET) {
                         self.call(index, |layer, ctx| layer.output_closed(ctx))?;
                     }
+                    self.slots[index].finished = true;
                     0
                 }
                 None => 0,
@@ -322,6 +320,7 @@ impl Endpoint {
         layers.recount();
 
         if let Err((index, error)) = outcome {
+            layers.unstarted = None;
             layers.discard_from(index + 1);
             for slot in &mut layers.slots[index..] {
                 (slot.finished, slot.failed, slot.wake_at) = (true, true, Time::NEVER);

@@ -5,6 +5,8 @@ mod embedded_channel;
 mod embedded_loop;
 mod memory_socket;
 mod process;
+#[cfg(test)]
+mod simulation;
 mod verifier;
 
 use std::net::{TcpStream, ToSocketAddrs};

@@ -1,3 +1,4 @@
+use eddyline::testing::EmbeddedChannel;
 use eddyline::{Layer, LayerContext, Leftover, Refusal, Result, Shutdown};
 
 use crate::probe::*;
@@ -158,4 +159,15 @@ fn what_was_written_behind_a_new_layer_is_sent_though_the_callback_then_panics()
     let (mut channel, _) = probe.open();
     channel.send("go\n");
     assert_eq!((channel.take_text(), channel.is_output_closed()), ("hello\nlast\n".to_owned(), true));
+}
+
+#[test]
+fn what_a_layer_puts_out_after_the_end_of_the_output_is_dropped() {
+    let mut channel = EmbeddedChannel::new(Probe::echo().pipeline().over(Talkative));
+    channel.with_handler(|_, ctx| ctx.shutdown_output());
+    channel.send("a\n");
+    channel.with_handler(|_, ctx| ctx.add_layer(Talkative, Leftover::Feed));
+    channel.send("b\n");
+    channel.close_input();
+    assert_eq!((channel.take_text(), reason(&channel)), ("hello\n".to_owned(), "peer_closed"));
 }
