@@ -5,6 +5,8 @@ use crate::daemon::Daemon;
 /// The contender that the targets judge.
 pub const EDDYLINE: &str = "eddyline";
 
+pub const FLOOR: &str = "floor";
+
 pub const BUSY_WAIT: &str = "--busy-wait";
 
 #[derive(Debug, Clone, Copy)]
@@ -12,8 +14,16 @@ pub struct Contender {
     pub name: &'static str,
     pub program: Program,
     pub args: &'static [&'static str],
-    /// Whether it sizes itself by the machine's cores instead of running one loop.
-    pub default_workers: bool,
+    pub workers: Workers,
+}
+
+/// How many loops an app is told to run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Workers {
+    One,
+    PerCore,
+    /// As many as it chooses.
+    Default,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,6 +37,8 @@ pub enum Program {
     Peer(&'static str),
     /// A binary of the `bench-parts` package.
     Parts(&'static str),
+    /// The echo app's twin on tokio.
+    Twin,
     Netty,
     Daemon(Daemon),
 }
@@ -37,7 +49,7 @@ type Args = &'static [&'static str];
 
 impl Contender {
     const fn new(name: &'static str, program: Program, args: Args) -> Self {
-        Self { name, program, args, default_workers: false }
+        Self { name, program, args, workers: Workers::One }
     }
 
     /// Whether it keeps its core busy even when it has no load.
@@ -62,7 +74,7 @@ pub const fn eddyline_binary(package: &'static str, binary: &'static str, args: 
 
 /// A shipped app with as many workers as it chooses.
 pub const fn eddyline_default(app: &'static str) -> Contender {
-    Contender { name: "eddyline-default", default_workers: true, ..eddyline(app, &[]) }
+    Contender { name: "eddyline-default", workers: Workers::Default, ..eddyline(app, &[]) }
 }
 
 pub const fn eddyline_part(name: &'static str, args: Args) -> Contender {
@@ -78,7 +90,7 @@ pub const fn peer(name: &'static str, binary: &'static str, args: Args) -> Conte
 }
 
 pub const fn floor(args: Args) -> Contender {
-    peer("floor", "floor", args)
+    peer(FLOOR, "floor", args)
 }
 
 pub const fn tokio(name: &'static str, args: Args) -> Contender {
@@ -101,5 +113,6 @@ pub const fn haproxy(tuning: &'static str) -> Contender {
     Contender::new("haproxy", Program::Daemon(Daemon::Haproxy(tuning)), &[])
 }
 
+pub const TOKIO_TWIN: Contender = Contender::new("tokio", Program::Twin, &[]);
 pub const REDIS: Contender =
     Contender::new("redis", Program::Daemon(Daemon::Redis), &["--save", "", "--appendonly", "no"]);

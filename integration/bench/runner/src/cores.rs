@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 
 const THIS_THREAD: Pid = Pid::from_raw(0);
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Cores {
     pub all: CpuSet,
     pub server: CpuSet,
@@ -30,6 +30,12 @@ impl Cores {
             load: set_of(&[load])?,
             all_but_load: set_of(&allowed[..allowed.len() - 1])?,
         })
+    }
+
+    /// Lets everything run anywhere.
+    pub fn unpinned(self) -> Self {
+        let Self { all, .. } = self;
+        Self { all, server: all, load: all, all_but_load: all }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Runs each contender's load in a child of its own.
 //!
 //! All contenders keep their connections through all rounds, and together those can be more than
-//! one process may hold. The child connects, says so, then answers each duration that it reads
-//! with the tally of a round of that length. It ends with its input.
+//! one process may hold. The child connects, says so, then answers each length and optional
+//! rate that it reads with the tally of such a round. It ends with its input.
 
 use std::process::Command;
 use std::time::Duration;
@@ -32,7 +32,12 @@ impl Driver {
     }
 
     pub fn round(&mut self, length: Duration) -> Result<Tally> {
-        self.0.ask(length)
+        self.round_at(length, None)
+    }
+
+    /// With a `rate`, the load sends that many requests a second whether or not they are answered.
+    pub fn round_at(&mut self, length: Duration, rate: Option<f64>) -> Result<Tally> {
+        self.0.ask((length, rate))
     }
 }
 
@@ -41,7 +46,10 @@ pub fn obey(load: Load, port: u16) -> Result<()> {
     let mut client = load.connect(port)?;
     println!("connected");
     for line in io::stdin().lines() {
-        let tally = client.round(serde_json::from_str(&line?)?)?;
+        let tally = match serde_json::from_str(&line?)? {
+            (length, Some(rate)) => client.round_at(length, rate)?,
+            (length, None) => client.round(length)?,
+        };
         println!("{}", serde_json::to_string(&tally)?);
     }
     Ok(())

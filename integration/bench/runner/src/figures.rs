@@ -7,7 +7,9 @@ use crate::workloads::Workload;
 pub enum Metric {
     Cpu,
     Throughput,
+    P50,
     P99,
+    P999,
     Resident,
     Syscalls,
     Reads,
@@ -24,6 +26,8 @@ pub enum Metric {
     ShortLateP99,
     LongLateP50,
     LongLateP99,
+    BuildTime,
+    BinarySize,
 }
 
 impl Metric {
@@ -31,7 +35,9 @@ impl Metric {
         match self {
             Self::Cpu => "CPU ns per message",
             Self::Throughput => "messages per second",
+            Self::P50 => "p50 µs",
             Self::P99 => "p99 µs",
+            Self::P999 => "p99.9 µs",
             Self::Resident => "resident bytes per connection",
             Self::Syscalls => "syscalls per message",
             Self::Reads => "reads per message",
@@ -48,6 +54,8 @@ impl Metric {
             Self::ShortLateP99 => "p99 µs late, 200 µs timer",
             Self::LongLateP50 => "p50 µs late, 5 ms timer",
             Self::LongLateP99 => "p99 µs late, 5 ms timer",
+            Self::BuildTime => "seconds to build",
+            Self::BinarySize => "KiB stripped",
         }
     }
 }

@@ -13,6 +13,7 @@ mod figures;
 mod fixture;
 mod load;
 mod measure;
+mod plan;
 mod process;
 mod programs;
 mod report;
@@ -20,43 +21,55 @@ mod server;
 mod target;
 mod workloads;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::Parser;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, value_parser};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
-use contender::Contender;
 use cores::Cores;
 use fixture::{Fixture, UPSTREAM};
-use measure::Rig;
+use measure::{Method, Rig, Rounds};
+use plan::Step;
 use programs::Programs;
 use report::Report;
-use workloads::Workload;
+
+/// A round must end well within the time that the runner waits for a child.
+const LONGEST_ROUND: Duration = Duration::from_secs(60);
 
 /// Measures Eddyline's apps beside a bare mio loop and their best peers.
 #[derive(Parser)]
 #[command(name = "bench")]
 struct Options {
-    /// The workloads to run [default: all]
-    #[arg(value_name = "WORKLOAD", value_parser = workload_parser(), hide_possible_values = true)]
-    workloads: Vec<&'static Workload>,
+    /// The groups and workloads to run [default: every group but `build`]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
     /// Run these contenders alone
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     only: Vec<String>,
-    /// One-second rounds for each contender
-    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u16).range(1..))]
+    /// Rounds for each contender
+    #[arg(long, default_value_t = 11, value_parser = value_parser!(u16).range(1..))]
     rounds: u16,
+    /// The length of a round, such as 500ms
+    #[arg(long, value_name = "DURATION", default_value = "1s", value_parser = round_length)]
+    round_length: Duration,
+    /// Rounds outside the main group [default: as in it]
+    #[arg(long, value_name = "ROUNDS", value_parser = value_parser!(u16).range(1..))]
+    further_rounds: Option<u16>,
+    /// The length of a round outside the main group [default: as in it]
+    #[arg(long, value_name = "DURATION", value_parser = round_length)]
+    further_round_length: Option<Duration>,
     /// Where to write report.md and chart.svg [default: the benchmark's target/report]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// List the workloads and their contenders
+    /// List the groups, the workloads and their contenders
     #[arg(long)]
     list: bool,
     /// Be the first workload's load on this loopback port; the runner passes this to its children
-    #[arg(long, value_name = "PORT", hide = true, requires = "workloads")]
+    #[arg(long, value_name = "PORT", hide = true, requires = "names")]
     drive: Option<u16>,
 }
 
@@ -71,64 +84,59 @@ fn main() -> ExitCode {
 }
 
 fn run(options: Options) -> Result<()> {
+    let plan = plan::choose(&options.names, &options.only, options.list)?;
     if let Some(port) = options.drive {
-        return driver::obey(options.workloads[0].load, port);
+        return driver::obey(plan[0].workload.load, port);
     }
-    let plan = plan(&options)?;
     if options.list {
-        for (workload, contenders) in plan {
-            let names: Vec<_> = contenders.iter().map(|contender| contender.name).collect();
-            println!("{:<18} {}\n{:<18} {}", workload.name, workload.load, "", names.join(","));
-        }
+        plan::list(&plan);
         return Ok(());
     }
 
-    let mut programs = Programs::default();
-    for (workload, contenders) in &plan {
-        workload.method.check_tools()?;
-        if workload.load.fixture() == Some(Fixture::Upstream) {
-            programs.prepare(UPSTREAM.program)?;
-        }
-        for contender in contenders {
-            programs.prepare(contender.program)?;
-        }
-    }
+    let programs = prepare(&plan)?;
     // Children inherit the limit.
     let (_, hard_limit) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, hard_limit, hard_limit)?;
     process::catch_signals()?;
 
-    let mut report = Report::begin(programs.versions(), options.rounds)?;
-    let rig = Rig { programs, cores: Cores::detect()?, rounds: options.rounds };
-    for (workload, contenders) in plan {
-        report.add(rig.measure(workload, &contenders)?);
+    let main = Rounds { count: options.rounds, length: options.round_length };
+    let further = Rounds {
+        count: options.further_rounds.unwrap_or(main.count),
+        length: options.further_round_length.unwrap_or(main.length),
+    };
+    let directory = options.out.unwrap_or_else(|| programs::bench_root().join("target/report"));
+    let mut report = Report::begin(directory, &programs.versions(), main, further)?;
+    let mut rig = Rig { programs, cores: Cores::detect()?, rounds: main };
+    for Step { group, workload, contenders } in plan {
+        ensure!(!process::signalled(), "stopped by a signal");
+        rig.rounds = if group.is_main() { main } else { further };
+        report.add(group, rig.measure(workload, &contenders))?;
     }
-    report.finish(&options.out.unwrap_or_else(|| programs::bench_root().join("target/report")))
+    report.finish()
 }
 
-fn workload_parser() -> impl TypedValueParser<Value = &'static Workload> {
-    PossibleValuesParser::new(workloads::all().map(|workload| workload.name))
-        .try_map(|name| workloads::all().find(|workload| workload.name == name).ok_or("unknown"))
+fn prepare(plan: &[Step]) -> Result<Programs> {
+    let (mut used, mut prebuilt) = (HashSet::new(), HashSet::new());
+    for Step { workload, contenders, .. } in plan {
+        workload.method.check_tools()?;
+        let upstream = (workload.load.fixture() == Some(Fixture::Upstream)).then_some(&UPSTREAM);
+        let needed = contenders.iter().chain(upstream).map(|contender| contender.program);
+        used.extend(needed.clone());
+        if !matches!(workload.method, Method::Build) {
+            prebuilt.extend(needed);
+        }
+    }
+    let mut programs = Programs::default();
+    programs.prepare(prebuilt)?;
+    used.into_iter().try_for_each(|program| programs.learn_versions(program))?;
+    Ok(programs)
 }
 
-/// The chosen workloads, each with its chosen contenders.
-fn plan(options: &Options) -> Result<Vec<(&'static Workload, Vec<Contender>)>> {
-    let mut workloads = options.workloads.clone();
-    if workloads.is_empty() {
-        workloads.extend(workloads::all());
-    }
-    for name in &options.only {
-        let mut contenders = workloads.iter().flat_map(|workload| workload.contenders);
-        ensure!(
-            contenders.any(|contender| contender.name == name),
-            "no chosen workload has a contender named {name}; see --list"
-        );
-    }
-    let chosen =
-        |contender: &Contender| options.only.is_empty() || options.only.iter().any(|name| name == contender.name);
-    Ok(workloads
-        .into_iter()
-        .map(|workload| (workload, workload.contenders.iter().copied().filter(chosen).collect()))
-        .filter(|(_, contenders): &(_, Vec<_>)| !contenders.is_empty())
-        .collect())
+fn round_length(text: &str) -> Result<Duration> {
+    let length = humantime::parse_duration(text)?;
+    ensure!(
+        (Duration::from_millis(1)..=LONGEST_ROUND).contains(&length),
+        "a round lasts from 1ms to {LONGEST_ROUND:?}"
+    );
+    Ok(length)
 }

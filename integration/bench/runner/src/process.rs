@@ -34,6 +34,10 @@ pub fn catch_signals() -> Result<()> {
     Ok(())
 }
 
+pub fn signalled() -> bool {
+    SIGNALLED.load(Ordering::Relaxed)
+}
+
 /// The stream on which a child talks to the runner. The other goes to the user.
 #[derive(Debug, Clone, Copy)]
 pub enum Talks {
@@ -100,7 +104,7 @@ impl Process {
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {
             let line = self.lines.recv_timeout(SIGNAL_CHECK);
-            ensure!(!SIGNALLED.load(Ordering::Relaxed), "stopped by a signal");
+            ensure!(!signalled(), "stopped by a signal");
             match line {
                 Ok(line) => return Ok(line),
                 Err(RecvTimeoutError::Timeout) => {}

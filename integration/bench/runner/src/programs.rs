@@ -1,9 +1,10 @@
 //! Builds or finds each contender's program, and learns the peers' versions.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
@@ -24,29 +25,61 @@ const JVM_FLAGS: &[&str] = &[
     "-XX:-UsePerfData",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Programs {
     command_lines: HashMap<Program, Vec<OsString>>,
     versions: BTreeSet<String>,
 }
 
+/// Where cargo finds a program.
+struct Source {
+    workspace: PathBuf,
+    package: &'static str,
+    binary: &'static str,
+}
+
+impl Source {
+    fn of(program: Program) -> Option<Self> {
+        let own = |package, binary| Self { workspace: bench_root().into(), package, binary };
+        Some(match program {
+            Program::App { package, binary } => Self { workspace: bench_root().join("../.."), package, binary },
+            Program::Peer(binary) => own("bench-peers", binary),
+            Program::Parts(binary) => own("bench-parts", binary),
+            Program::Twin => own("tokio-twin", "tokio-twin"),
+            Program::Netty | Program::Daemon(_) => return None,
+        })
+    }
+}
+
 impl Programs {
-    pub fn prepare(&mut self, program: Program) -> Result<()> {
-        if self.command_lines.contains_key(&program) {
-            return Ok(());
-        }
-        let command_line = match program {
-            Program::App { package, binary } => vec![self.build(&bench_root().join("../.."), package, binary)?],
-            Program::Peer(name) => vec![self.build_own("bench-peers", name)?],
-            Program::Parts(name) => vec![self.build_own("bench-parts", name)?],
-            Program::Netty => self.build_netty()?,
-            Program::Daemon(daemon) => {
+    /// Builds each workspace's programs in one call, so that cargo keeps every core busy.
+    pub fn prepare(&mut self, programs: HashSet<Program>) -> Result<()> {
+        let mut workspaces = BTreeMap::<_, Vec<_>>::new();
+        for program in programs {
+            if let Some(source) = Source::of(program) {
+                workspaces.entry(source.workspace.clone()).or_default().push((program, source));
+            } else if let Program::Daemon(daemon) = program {
                 self.versions.insert(daemon.version()?);
-                vec![daemon.program().into()]
+                self.command_lines.insert(program, vec![daemon.program().into()]);
+            } else {
+                let command_line = self.build_netty()?;
+                self.command_lines.insert(program, command_line);
             }
-        };
-        self.command_lines.insert(program, command_line);
-        Ok(())
+        }
+        workspaces.iter().try_for_each(|(workspace, sources)| self.build(cargo(workspace), sources))
+    }
+
+    /// Builds a stripped program from nothing in `directory`, and tells how long that took and its size.
+    pub fn build_clean(&mut self, program: Program, directory: &Path) -> Result<(Duration, u64)> {
+        let source = Source::of(program).context("cargo does not build this program")?;
+        output(cargo(&source.workspace).arg("fetch"))?;
+        let mut cargo = cargo(&source.workspace);
+        cargo.env("CARGO_TARGET_DIR", directory).env("CARGO_PROFILE_RELEASE_STRIP", "symbols");
+        // A compiler cache would do the work for it.
+        cargo.env("RUSTC_WRAPPER", "");
+        let start = Instant::now();
+        self.build(cargo, &[(program, source)])?;
+        Ok((start.elapsed(), fs::metadata(&self.command_lines[&program][0])?.len()))
     }
 
     /// The command that starts a prepared program.
@@ -61,29 +94,38 @@ impl Programs {
         self.versions.iter().map(String::as_str).collect()
     }
 
-    fn build(&mut self, workspace: &Path, package: &str, binary: &str) -> Result<OsString> {
-        eprintln!("building {binary}");
-        let compiler = output(Command::new("rustc").current_dir(workspace).arg("--version"))?;
-        self.versions.insert(compiler.split(" (").next().unwrap_or_default().to_owned());
-        let messages = output(
-            cargo(workspace)
-                .args(["build", "--release", "--message-format=json-render-diagnostics"])
-                .args(["-p", package, "--bin", binary]),
-        )?;
-        messages
+    fn build(&mut self, mut cargo: Command, sources: &[(Program, Source)]) -> Result<()> {
+        cargo.args(["build", "--release", "--message-format=json-render-diagnostics"]);
+        for (_, source) in sources {
+            cargo.args(["-p", source.package, "--bin", source.binary]);
+        }
+        let messages = output(&mut cargo)?;
+        let executables: Vec<_> = messages
             .lines()
             .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok())
-            .find_map(|message| message["executable"].as_str().map(OsString::from))
-            .with_context(|| format!("cargo did not say where {binary} is"))
+            .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
+            .collect();
+        for (program, Source { binary, .. }) in sources {
+            let path = executables.iter().find(|path| path.ends_with(binary));
+            let path = path.with_context(|| format!("cargo did not say where {binary} is"))?;
+            self.command_lines.insert(*program, vec![path.into()]);
+        }
+        Ok(())
     }
 
-    fn build_own(&mut self, package: &str, binary: &str) -> Result<OsString> {
-        // A binary is named `LIBRARY-ROLE`, but for the floor.
-        let library = binary.rsplit_once('-').map_or("mio", |(library, _)| library);
-        let id = output(cargo(bench_root()).args(["pkgid", library]))?;
-        let (_, version) = id.trim().rsplit_once('@').context("a package id with no version")?;
-        self.versions.insert(format!("{library} {version}"));
-        self.build(bench_root(), package, binary)
+    /// Notes the versions of a Rust program's compiler and, for a peer, of its library.
+    pub fn learn_versions(&mut self, program: Program) -> Result<()> {
+        let Some(source) = Source::of(program) else { return Ok(()) };
+        let compiler = output(Command::new("rustc").current_dir(&source.workspace).arg("--version"))?;
+        self.versions.insert(compiler.split(" (").next().unwrap_or_default().to_owned());
+        if source.workspace == bench_root() {
+            // A binary is named `LIBRARY-ROLE`, but for the floor.
+            let library = source.binary.rsplit_once('-').map_or("mio", |(library, _)| library);
+            let id = output(cargo(bench_root()).args(["pkgid", library]))?;
+            let (_, version) = id.trim().rsplit_once('@').context("a package id with no version")?;
+            self.versions.insert(format!("{library} {version}"));
+        }
+        Ok(())
     }
 
     fn build_netty(&mut self) -> Result<Vec<OsString>> {

@@ -8,7 +8,7 @@ use std::{env, thread};
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
-use crate::contender::{Contender, Program};
+use crate::contender::{Contender, Program, Workers};
 use crate::cores::{self, Cores};
 use crate::fixture::{self, Fixture, UPSTREAM};
 use crate::process::{Process, Talks};
@@ -34,7 +34,7 @@ impl Server {
         let scratch = TempDir::new()?;
         let mut upstream = None;
         match fixture {
-            Some(Fixture::File(size)) => fixture::write_file(scratch.path(), size)?,
+            Some(Fixture::Files(files)) => files.write(scratch.path())?,
             Some(Fixture::Certificate) => fixture::write_certificate(scratch.path())?,
             Some(Fixture::Upstream) => upstream = Some(Self::start_upstream(programs, cores)?),
             None => {}
@@ -45,11 +45,11 @@ impl Server {
         command.args(contender.args).current_dir(&scratch).env("TMPDIR", scratch.path());
         let mut given_port = None;
         match contender.program {
-            Program::App { .. } => configure_app(&mut command, contender),
+            Program::App { .. } => configure_app(&mut command, contender)?,
             Program::Daemon(daemon) => {
                 given_port = Some(daemon.configure(&mut command, scratch.path(), upstream_address.as_deref())?)
             }
-            Program::Peer(_) | Program::Parts(_) | Program::Netty => {}
+            Program::Peer(_) | Program::Parts(_) | Program::Twin | Program::Netty => {}
         }
         // A daemon has it in its settings.
         if let (Some(address), None) = (&upstream_address, given_port) {
@@ -57,13 +57,13 @@ impl Server {
         }
 
         // An app counts the cores that it may use as it starts, so its default must see them all.
-        let first_cores = if contender.default_workers { &cores.all } else { &cores.server };
+        let first_cores = if contender.workers == Workers::One { &cores.server } else { &cores.all };
         let mut process = Process::spawn(contender.name.into(), command, Talks::OnStdout, first_cores)?;
         let port = match given_port {
             Some(port) => await_listener(&mut process, port).map(|()| port)?,
             None => announced_port(&process.read_line()?)?,
         };
-        if contender.default_workers {
+        if contender.workers != Workers::One {
             cores::confine(process.id(), &cores.all_but_load)?;
         }
         Ok(Self { contender, port, process, scratch, _upstream: upstream })
@@ -77,17 +77,20 @@ impl Server {
     }
 }
 
-fn configure_app(command: &mut Command, contender: Contender) {
+fn configure_app(command: &mut Command, contender: Contender) -> Result<()> {
     command.args(["--listen", "127.0.0.1:0"]);
-    if !contender.default_workers {
-        command.args(["--workers", "1"]);
-    }
+    match contender.workers {
+        Workers::One => command.args(["--workers", "1"]),
+        Workers::PerCore => command.args(["--workers", &thread::available_parallelism()?.to_string()]),
+        Workers::Default => command,
+    };
     // Every other setting stays at its default, whatever the user's shell exports.
     for (name, _) in env::vars_os() {
         if name.as_encoded_bytes().starts_with(b"EDDYLINE_") {
             command.env_remove(name);
         }
     }
+    Ok(())
 }
 
 fn await_listener(process: &mut Process, port: u16) -> Result<()> {

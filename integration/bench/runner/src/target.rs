@@ -17,7 +17,7 @@ pub struct Target {
     /// The contender whose figure the limit is a multiple of; without one the limit is absolute.
     pub peer: Option<&'static str>,
     /// Whether it asks only for a draw, so that a loss within the noise is no miss.
-    allows_draw: bool,
+    pub allows_draw: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -27,7 +27,7 @@ pub struct Verdict {
     pub grade: Grade,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Grade {
     Met,
     /// Behind the peer, but within the noise.

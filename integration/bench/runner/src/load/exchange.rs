@@ -3,6 +3,7 @@
 //! Requests go in batches of one write. A request's latency runs to the last reply of its batch.
 
 use std::collections::VecDeque;
+use std::iter;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -31,11 +32,13 @@ pub struct Pace {
     pub pause: Option<Duration>,
     /// Whether its latency is recorded.
     pub timed: bool,
+    /// The size of the writes that a batch is cut into.
+    pub piece: Option<usize>,
 }
 
 impl Pace {
     pub fn lockstep(depth: usize) -> Self {
-        Self { depth, batches: 1, pause: None, timed: true }
+        Self { depth, batches: 1, pause: None, timed: true, piece: None }
     }
 }
 
@@ -78,7 +81,7 @@ impl<S: Script> Exchange<S> {
     }
 
     fn ask(&mut self, id: usize, count: usize) -> Result<()> {
-        self.ledger.send(id, count, self.sockets.get(id))?;
+        self.ledger.send(id, Pace::lockstep(count), self.sockets.get(id))?;
         while self.ledger.batches_owed > 0 {
             self.sockets.expect(|id, mut bytes, _| {
                 while self.ledger.check(id, &mut bytes)?.is_some() {}
@@ -93,9 +96,9 @@ impl<S: Script> Client for Exchange<S> {
     fn round(&mut self, length: Duration) -> Result<Tally> {
         let Self { sockets, paces, ledger } = self;
         let mut round = Round::begin(length);
-        for (id, pace) in paces.iter().enumerate() {
+        for (id, &pace) in paces.iter().enumerate() {
             for _ in 0..pace.batches {
-                ledger.send(id, pace.depth, sockets.get(id))?;
+                ledger.send(id, pace, sockets.get(id))?;
             }
         }
         let mut resting = VecDeque::new();
@@ -111,7 +114,7 @@ impl<S: Script> Client for Exchange<S> {
                     match pace.pause {
                         _ if round.remaining().is_none() => {}
                         Some(pause) => resting.push_back((Instant::now() + pause, id)),
-                        None => ledger.send(id, pace.depth, socket)?,
+                        None => ledger.send(id, pace, socket)?,
                     }
                 }
                 Ok(())
@@ -121,7 +124,36 @@ impl<S: Script> Client for Exchange<S> {
                 None => sockets.expect(received)?,
             }
             while let Some((_, id)) = resting.pop_front_if(|(until, _)| *until <= Instant::now()) {
-                ledger.send(id, paces[id].depth, sockets.get(id))?;
+                ledger.send(id, paces[id], sockets.get(id))?;
+            }
+        }
+        Ok(round.end())
+    }
+
+    fn round_at(&mut self, length: Duration, rate: f64) -> Result<Tally> {
+        let Self { sockets, paces, ledger } = self;
+        let mut round = Round::begin(length);
+        let start = Instant::now();
+        let total = (length.as_secs_f64() * rate).ceil() as usize;
+        let intended = |number: usize| start + Duration::from_secs_f64(number as f64 / rate);
+        let mut schedule = (0..total).map(|number| (number % paces.len(), intended(number))).peekable();
+        while schedule.peek().is_some() || ledger.batches_owed > 0 {
+            let now = Instant::now();
+            // Even a client that is behind turns to its replies once it has been round the connections.
+            for (id, intended) in iter::from_fn(|| schedule.next_if(|&(_, at)| at <= now)).take(paces.len()) {
+                sockets.get(id).send(ledger.next_batch(id, 1, Some(intended)))?;
+            }
+            let received = |id: usize, mut bytes: &[u8], _: &mut Socket| {
+                while let Some(intended) = ledger.check(id, &mut bytes)? {
+                    round.count(1);
+                    round.time(1, intended);
+                }
+                Ok(())
+            };
+            // It spins, so that its own waking is no part of the latency.
+            match schedule.peek() {
+                Some(_) => _ = sockets.poll(Duration::ZERO, received)?,
+                None => sockets.expect(received)?,
             }
         }
         Ok(round.end())
@@ -134,16 +166,21 @@ impl<S: Script> Ledger<S> {
         Self { script, owed, batches_owed: 0, requests: Vec::new(), spare_buffers: Vec::new() }
     }
 
-    fn send(&mut self, id: usize, count: usize, socket: &mut Socket) -> Result<()> {
-        socket.send(self.next_batch(id, count))
+    fn send(&mut self, id: usize, pace: Pace, socket: &mut Socket) -> Result<()> {
+        let requests = self.next_batch(id, pace.depth, None);
+        match pace.piece {
+            Some(piece) => socket.trickle(requests, piece),
+            None => socket.send(requests),
+        }
     }
 
-    fn next_batch(&mut self, id: usize, count: usize) -> &[u8] {
+    /// Its latency runs from when it was `intended` to go, or else from now.
+    fn next_batch(&mut self, id: usize, count: usize, intended: Option<Instant>) -> &[u8] {
         let mut replies = self.spare_buffers.pop().unwrap_or_default();
         replies.clear();
         self.requests.clear();
         self.script.next(count, &mut self.requests, &mut replies);
-        self.owed[id].push_back(Batch { replies, checked: 0, sent: Instant::now() });
+        self.owed[id].push_back(Batch { replies, checked: 0, sent: intended.unwrap_or_else(Instant::now) });
         self.batches_owed += 1;
         &self.requests
     }
@@ -184,7 +221,7 @@ mod tests {
 
     fn ledger_and_reply() -> (Ledger<Echoes>, Vec<u8>) {
         let mut ledger = Ledger::new(Echoes::new(8), 1);
-        let reply = ledger.next_batch(0, 2).to_vec();
+        let reply = ledger.next_batch(0, 2, None).to_vec();
         (ledger, reply)
     }
 

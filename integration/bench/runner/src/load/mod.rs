@@ -5,9 +5,10 @@
 
 mod chat;
 mod datagrams;
+mod description;
+mod dial;
 mod exchange;
 mod frames;
-mod handshakes;
 mod heartbeat;
 mod lines;
 mod requests;
@@ -16,10 +17,10 @@ mod scripts;
 mod sockets;
 mod tally;
 mod tls;
+mod visits;
 mod websocket;
 mod wire;
 
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -27,22 +28,26 @@ use anyhow::{Result, bail};
 use chat::Chat;
 pub use chat::Crowd;
 use datagrams::Datagrams;
+use description::Bytes;
 use exchange::{Exchange, Pace};
 use frames::Frames;
 pub use frames::Framing;
-use handshakes::Handshakes;
 use heartbeat::Heartbeat;
 pub use requests::Request;
 use requests::Requests;
-use scripts::{Echoes, KEYS, Kv};
+use scripts::{Echoes, Kv, Straddles};
 pub use scripts::{KvCommand, letters};
 use sockets::Sockets;
 pub use tally::Tally;
 use tls::Connector;
+use visits::Visits;
 use websocket::Messages;
 use wire::Wire;
 
 use crate::fixture::Fixture;
+
+pub const KIB: usize = 1024;
+pub const MIB: usize = 1024 * KIB;
 
 /// A flood keeps this many batches of this many bytes in flight: more than a server reads at once.
 const FLOOD_BATCHES: usize = 16;
@@ -69,6 +74,21 @@ pub enum Load {
         size: usize,
         framing: Framing,
     },
+    /// Like `Echo`, but every write ends halfway through a line.
+    Straddling {
+        connections: usize,
+        depth: usize,
+        size: usize,
+    },
+    /// One connection sends a line in writes of `piece` bytes, and sends again once it has come back.
+    Trickle {
+        size: usize,
+        piece: usize,
+    },
+    /// Short connections, `together` at a time.
+    Visits {
+        together: usize,
+    },
     /// Floods of lines beside one quiet client, whose latency alone is recorded.
     Floods {
         floods: usize,
@@ -86,6 +106,7 @@ pub enum Load {
         connections: usize,
         depth: usize,
         command: KvCommand,
+        keys: usize,
     },
     Http {
         connections: usize,
@@ -118,6 +139,11 @@ pub enum Load {
 pub trait Client {
     /// Sends for `length`, then waits for every reply that is still due.
     fn round(&mut self, length: Duration) -> Result<Tally>;
+
+    /// Sends `rate` requests a second, answered or not, and times each from when it was meant to go.
+    fn round_at(&mut self, _length: Duration, _rate: f64) -> Result<Tally> {
+        bail!("this load cannot keep to a rate")
+    }
 }
 
 impl Load {
@@ -132,6 +158,14 @@ impl Load {
             Self::Frames { depth, size, framing, .. } => {
                 Box::new(Exchange::connect(sockets, Frames::new(framing, size), all(depth))?)
             }
+            Self::Straddling { connections, depth, size } => {
+                Box::new(Exchange::connect(sockets, Straddles::new(size, connections), all(depth))?)
+            }
+            Self::Trickle { size, piece } => {
+                let pace = Pace { piece: Some(piece), ..Pace::lockstep(1) };
+                Box::new(Exchange::connect(sockets, Echoes::new(size), vec![pace])?)
+            }
+            Self::Visits { together } => Box::new(Visits::new(port, together, None)),
             Self::Floods { floods, size } => {
                 let flood = Pace { batches: FLOOD_BATCHES, timed: false, ..Pace::lockstep(FLOOD_BATCH_BYTES / size) };
                 let mut paces = vec![flood; floods];
@@ -141,9 +175,9 @@ impl Load {
             Self::Idle { .. } => Box::new(Exchange::connect(sockets, Echoes::new(IDLE_LINE), all(1))?),
             Self::Heartbeat { connections } => Box::new(Heartbeat::connect(sockets, connections)?),
             Self::Chat(crowd) => Box::new(Chat::connect(sockets, crowd)?),
-            Self::Kv { depth, command, .. } => {
-                let mut exchange = Exchange::connect(sockets, Kv::new(command), all(depth))?;
-                exchange.play(KEYS)?;
+            Self::Kv { depth, command, keys, .. } => {
+                let mut exchange = Exchange::connect(sockets, Kv::new(command, keys), all(depth))?;
+                exchange.play(keys)?;
                 Box::new(exchange)
             }
             Self::Http { depth, request, .. } => {
@@ -151,7 +185,7 @@ impl Load {
             }
             Self::WebSocket { size, .. } => Box::new(Exchange::connect(sockets, Messages::new(size), all(1))?),
             Self::Proxied(inner) | Self::Tls(inner) | Self::Relayed(inner) => inner.connect_on(sockets, port)?,
-            Self::Handshakes => Box::new(Handshakes::new(port)?),
+            Self::Handshakes => Box::new(Visits::new(port, 1, Some(Connector::new()?))),
             Self::Datagrams { clients, size } => Box::new(Datagrams::connect(port, clients, size)?),
             Self::Own(_) => bail!("this workload has no clients"),
         })
@@ -160,7 +194,7 @@ impl Load {
     /// What the server needs in order to answer.
     pub fn fixture(self) -> Option<Fixture> {
         match self {
-            Self::Http { request: Request::File(size), .. } => Some(Fixture::File(size)),
+            Self::Http { request: Request::File(files), .. } => Some(Fixture::Files(files)),
             Self::Tls(_) | Self::Handshakes => Some(Fixture::Certificate),
             Self::Relayed(_) => Some(Fixture::Upstream),
             _ => None,
@@ -182,6 +216,7 @@ impl Load {
         match self {
             Self::Echo { connections, .. }
             | Self::Frames { connections, .. }
+            | Self::Straddling { connections, .. }
             | Self::Idle { connections }
             | Self::Heartbeat { connections }
             | Self::Kv { connections, .. }
@@ -190,45 +225,8 @@ impl Load {
             Self::Floods { floods, .. } => floods + 1,
             Self::Chat(crowd) => crowd.rooms * crowd.members,
             Self::Proxied(inner) | Self::Tls(inner) | Self::Relayed(inner) => inner.connections(),
-            Self::Handshakes | Self::Datagrams { .. } | Self::Own(_) => 0,
-        }
-    }
-}
-
-impl fmt::Display for Load {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = self.connections();
-        match self {
-            Self::Echo { depth, size, .. } => write!(f, "{count} connections, {depth} × {size} B in flight on each"),
-            Self::Floods { floods, size } => {
-                write!(f, "{count} connections: a quiet one beside {floods} floods of {size} B lines")
-            }
-            Self::Idle { .. } => write!(f, "{count} connections that each sent a line"),
-            Self::Heartbeat { .. } => write!(f, "{count} connections that answer each PING"),
-            Self::Chat(Crowd { rooms, members, speakers }) => {
-                write!(
-                    f,
-                    "{count} connections in {rooms} × {members} seats, {speakers} speaking per room; per delivery"
-                )
-            }
-            Self::Kv { depth, command, .. } => {
-                write!(f, "{count} connections, {depth} × {command} in flight on each, {KEYS} keys")
-            }
-            Self::Http { depth, request, .. } => {
-                write!(f, "{count} connections, {depth} × {request} in flight on each")
-            }
-            Self::WebSocket { size, .. } => {
-                write!(f, "{count} connections, a binary message of {size} B in flight on each")
-            }
-            Self::Frames { connections, depth, size, framing } => {
-                write!(f, "{}, {framing}", Self::Echo { connections: *connections, depth: *depth, size: *size })
-            }
-            Self::Proxied(inner) => write!(f, "{inner}, after a PROXY header"),
-            Self::Tls(inner) => write!(f, "{inner}, over TLS"),
-            Self::Handshakes => write!(f, "One connection at a time: a full TLS handshake, a line and a close"),
-            Self::Relayed(inner) => write!(f, "{inner}, relayed to an echo server and back"),
-            Self::Datagrams { clients, size } => write!(f, "{clients} UDP clients, {size} B in flight from each"),
-            Self::Own(description) => f.write_str(description),
+            Self::Trickle { .. } => 1,
+            Self::Visits { .. } | Self::Handshakes | Self::Datagrams { .. } | Self::Own(_) => 0,
         }
     }
 }

@@ -4,10 +4,11 @@ use std::fmt;
 
 use fastrand::Rng;
 
+use super::Bytes;
 use super::exchange::Script;
 use super::responses::END;
 use super::scripts::{SEED, letters};
-use crate::fixture::{FILE_NAME, FILES};
+use crate::fixture::Files;
 
 const GREETING: &[u8] = b"Hello, World!";
 
@@ -40,8 +41,8 @@ pub enum Request {
     Browser,
     /// This many bytes to `/echo`.
     Upload(usize),
-    /// A file of this many bytes.
-    File(usize),
+    /// One of these files, at random.
+    File(Files),
 }
 
 impl fmt::Display for Request {
@@ -49,15 +50,16 @@ impl fmt::Display for Request {
         match self {
             Self::Plaintext => write!(f, "GET /plaintext"),
             Self::Browser => write!(f, "GET /plaintext with {} headers", BROWSER_HEADERS.lines().count() + 1),
-            Self::Upload(size) => write!(f, "POST of {} KiB to /echo", size / 1024),
-            Self::File(size) => write!(f, "GET of a {} KiB file", size / 1024),
+            Self::Upload(size) => write!(f, "POST of {} to /echo", Bytes(*size)),
+            Self::File(Files { count: 1, size }) => write!(f, "GET of a {} file", Bytes(*size)),
+            Self::File(Files { count, size }) => write!(f, "GET of one of {count} files of {}", Bytes(*size)),
         }
     }
 }
 
 pub struct Requests {
     request: Request,
-    head: String,
+    heads: Vec<String>,
     corpus: Vec<u8>,
     rng: Rng,
 }
@@ -65,25 +67,33 @@ pub struct Requests {
 impl Requests {
     pub fn new(request: Request) -> Self {
         let head = |start: &str, headers: &str| format!("{start} HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n");
-        let (head, corpus) = match request {
-            Request::Plaintext => (head("GET /plaintext", ""), GREETING.into()),
-            Request::Browser => (head("GET /plaintext", BROWSER_HEADERS), GREETING.into()),
+        let (heads, corpus) = match request {
+            Request::Plaintext => (vec![head("GET /plaintext", "")], GREETING.into()),
+            Request::Browser => (vec![head("GET /plaintext", BROWSER_HEADERS)], GREETING.into()),
             Request::Upload(size) => {
-                (head("POST /echo", &format!("Content-Length: {size}\r\n")), letters(size + UPLOAD_STARTS))
+                (vec![head("POST /echo", &format!("Content-Length: {size}\r\n"))], letters(size + UPLOAD_STARTS))
             }
-            Request::File(size) => (head(&format!("GET /{FILES}/{FILE_NAME}"), ""), letters(size)),
+            Request::File(files) => {
+                (files.paths().map(|path| head(&format!("GET /{path}"), "")).collect(), files.corpus())
+            }
         };
-        Self { request, head, corpus, rng: Rng::with_seed(SEED) }
+        Self { request, heads, corpus, rng: Rng::with_seed(SEED) }
     }
 }
 
 impl Script for Requests {
     fn next(&mut self, count: usize, requests: &mut Vec<u8>, replies: &mut Vec<u8>) {
         for _ in 0..count {
-            requests.extend_from_slice(self.head.as_bytes());
-            let mut body = &self.corpus[..];
-            if let Request::Upload(size) = self.request {
-                body = &body[self.rng.usize(..UPLOAD_STARTS)..][..size];
+            let (head, body) = match self.request {
+                Request::Plaintext | Request::Browser => (0, &self.corpus[..]),
+                Request::Upload(size) => (0, &self.corpus[self.rng.usize(..UPLOAD_STARTS)..][..size]),
+                Request::File(files) => {
+                    let number = self.rng.usize(..files.count);
+                    (number, files.content(&self.corpus, number))
+                }
+            };
+            requests.extend_from_slice(self.heads[head].as_bytes());
+            if let Request::Upload(_) = self.request {
                 requests.extend_from_slice(body);
             }
             replies.extend_from_slice(body);

@@ -1,18 +1,19 @@
 //! Many connections to one loopback port, none of which ever blocks the others.
 
 use std::collections::VecDeque;
+use std::hint;
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
-use std::net::{self, Ipv4Addr};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
 
+use super::dial::{STALL, dial};
 use super::wire::{Layer, Wire};
 
-/// A server that owes a reply and sends nothing for this long has lost it.
-const STALL: Duration = Duration::from_secs(20);
+/// Between the pieces of a trickle: long enough for a server to read each by itself.
+const TRICKLE_GAP: Duration = Duration::from_micros(15);
 
 const READ_BUFFER: usize = 128 * 1024;
 
@@ -112,6 +113,19 @@ impl Socket {
         Ok(())
     }
 
+    /// Sends `piece` bytes at a time. It spins between them, since no sleep is that short.
+    pub fn trickle(&mut self, bytes: &[u8], piece: usize) -> Result<()> {
+        for piece in bytes.chunks(piece) {
+            let next = Instant::now() + TRICKLE_GAP;
+            self.flush()?;
+            self.send(piece)?;
+            while Instant::now() < next {
+                hint::spin_loop();
+            }
+        }
+        Ok(())
+    }
+
     fn decode<'a>(&mut self, arrived: &'a [u8], decoded: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let Some(layer) = &mut self.layer else { return Ok(arrived) };
         decoded.clear();
@@ -127,14 +141,6 @@ impl Socket {
         }
         Ok(())
     }
-}
-
-/// A blocking connection, on which silence is an error.
-pub fn dial(port: u16) -> io::Result<net::TcpStream> {
-    let stream = net::TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
-    stream.set_nodelay(true)?;
-    stream.set_read_timeout(Some(STALL))?;
-    Ok(stream)
 }
 
 /// Waits once, and tells whether anything happened.

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct Tally {
     pub replies: u64,
     pub elapsed: Duration,
+    pub p50: Duration,
     pub p99: Duration,
+    pub p999: Duration,
 }
 
 /// A round in progress.
@@ -43,7 +45,8 @@ impl Round {
     }
 
     pub fn end(self) -> Tally {
-        let p99 = Duration::from_nanos(self.latencies.value_at_quantile(0.99));
-        Tally { replies: self.replies, elapsed: self.start.elapsed(), p99 }
+        let [p50, p99, p999] =
+            [0.5, 0.99, 0.999].map(|quantile| Duration::from_nanos(self.latencies.value_at_quantile(quantile)));
+        Tally { replies: self.replies, elapsed: self.start.elapsed(), p50, p99, p999 }
     }
 }

@@ -1,9 +1,11 @@
 //! The ways in which a workload is measured.
 
 mod beats;
+mod build;
 mod lateness;
 mod memory;
 mod operations;
+mod paced;
 mod rounds;
 mod survey;
 mod syscalls;
@@ -12,6 +14,8 @@ mod timers;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+
+pub use paced::Rate;
 
 use crate::contender::{Contender, Program};
 use crate::cores::Cores;
@@ -22,16 +26,21 @@ use crate::programs::{self, Programs};
 use crate::server::Server;
 use crate::workloads::Workload;
 
-const ROUND: Duration = Duration::from_secs(1);
-
-/// Time for the JIT compiler to finish. Native servers only need their buffers to grow.
+/// Time for the JIT compiler to finish. Native servers only need their buffers to grow, and get half a round.
 const JVM_WARM_UP: Duration = Duration::from_secs(10);
-const NATIVE_WARM_UP: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone, Copy)]
 pub enum Method {
     /// Alternating rounds, compared by the server's CPU time per message.
     Cost,
+    /// Like `Cost`, where the number of messages a second matters as much.
+    Turnover,
+    /// Like `Turnover`, with the server and the load free to use every core.
+    Unpinned,
+    /// Alternating rounds at a fixed rate, compared by latency from the intended time of sending.
+    Paced(Rate),
+    /// The time that a clean release build takes, and the size of the binary.
+    Build,
     /// Alternating rounds, compared by p99.
     Latency,
     /// The growth of resident memory while the load connects.
@@ -55,7 +64,9 @@ impl Method {
     pub fn metrics(self) -> &'static [Metric] {
         use Metric::*;
         match self {
-            Self::Cost => &[Cpu, Throughput, P99],
+            Self::Cost | Self::Turnover | Self::Unpinned => &[Cpu, Throughput, P99],
+            Self::Paced(_) => &[P50, P99, P999, Throughput, Cpu],
+            Self::Build => &[BuildTime, BinarySize],
             Self::Latency => &[P99, Cpu, Throughput],
             Self::Memory => &[Resident],
             Self::Syscalls => &[Syscalls, Reads, Writes, Polls, EpollCtls],
@@ -67,6 +78,19 @@ impl Method {
         }
     }
 
+    /// What a table with one row for each workload shows.
+    pub fn chief_metrics(self) -> &'static [Metric] {
+        use Metric::*;
+        match self {
+            Self::Turnover | Self::Unpinned => &[Cpu, Throughput],
+            Self::Paced(_) => &[P50, P99, P999],
+            Self::Survey => &[Cpu, Syscalls, Resident],
+            Self::Timers => &[CpuPerTimer, ResidentGrowth],
+            Self::Beats | Self::Lateness | Self::Build => self.metrics(),
+            _ => &self.metrics()[..1],
+        }
+    }
+
     pub fn check_tools(self) -> Result<()> {
         if self.metrics().contains(&Metric::Syscalls) {
             programs::require("strace", "--version", "strace")?;
@@ -75,12 +99,19 @@ impl Method {
     }
 }
 
-/// What every measurement of a run shares.
-#[derive(Debug)]
+/// The turns that each contender gets.
+#[derive(Debug, Clone, Copy)]
+pub struct Rounds {
+    pub count: u16,
+    pub length: Duration,
+}
+
+/// What every measurement of a group shares.
+#[derive(Debug, Clone)]
 pub struct Rig {
     pub programs: Programs,
     pub cores: Cores,
-    pub rounds: u16,
+    pub rounds: Rounds,
 }
 
 /// Takes one sample from a server that runs alone.
@@ -90,7 +121,12 @@ impl Rig {
     pub fn measure(&self, workload: &'static Workload, contenders: &[Contender]) -> Result<Outcome> {
         let in_turn = |probe| self.in_turn(workload, contenders, probe);
         let rows = match workload.method {
-            Method::Cost | Method::Latency => rounds::alternate(self, workload, contenders),
+            Method::Cost | Method::Turnover | Method::Latency => rounds::alternate(self, workload, contenders),
+            Method::Unpinned => {
+                rounds::alternate(&Self { cores: self.cores.unpinned(), ..self.clone() }, workload, contenders)
+            }
+            Method::Paced(rate) => paced::alternate(self, workload, contenders, rate),
+            Method::Build => contenders.iter().map(|&contender| build::measure(self, workload, contender)).collect(),
             Method::Memory => in_turn(memory::probe),
             Method::Syscalls => in_turn(syscalls::probe),
             Method::Survey => survey::measure(self, workload, contenders),
@@ -128,7 +164,7 @@ impl Rig {
     fn warm_up(&self, workload: &Workload, server: &Server) -> Result<Driver> {
         let mut driver = Driver::connect(workload, server, &self.cores)?;
         let on_jvm = server.contender.program == Program::Netty;
-        driver.round(if on_jvm { JVM_WARM_UP } else { NATIVE_WARM_UP })?;
+        driver.round(if on_jvm { JVM_WARM_UP } else { self.rounds.length / 2 })?;
         Ok(driver)
     }
 }

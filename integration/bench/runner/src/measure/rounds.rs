@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{ROUND, Rig};
+use super::Rig;
 use crate::contender::Contender;
 use crate::driver::Driver;
 use crate::figures::{Metric, Row, Sample};
@@ -19,7 +19,7 @@ pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Re
     let mut rows = Vec::new();
     // One that spins would take the core in the others' turns, so it has its rounds alone.
     for together in contenders.chunk_by(|a, b| !a.spins() && !b.spins()) {
-        let running = take_turns(rig, workload, together, start, |(server, driver)| sample(server, driver))?;
+        let running = take_turns(rig, workload, together, start, |(server, driver)| sample(rig, server, driver, None))?;
         rows.extend(running.into_iter().map(|(_, row)| row));
     }
     Ok(rows)
@@ -37,8 +37,8 @@ pub fn take_turns<T>(
     for &contender in contenders {
         running.push((start(contender)?, Row { contender, samples: Vec::new() }));
     }
-    for round in 0..usize::from(rig.rounds) {
-        eprintln!("{}: round {} of {}", workload.name, round + 1, rig.rounds);
+    for round in 0..usize::from(rig.rounds.count) {
+        eprintln!("{}: round {} of {}", workload.name, round + 1, rig.rounds.count);
         // Each round starts with a different contender, so that none always goes first.
         for turn in 0..contenders.len() {
             let (subject, row) = &mut running[(round + turn) % contenders.len()];
@@ -48,14 +48,16 @@ pub fn take_turns<T>(
     Ok(running)
 }
 
-fn sample(server: &Server, driver: &mut Driver) -> Result<Sample> {
+pub fn sample(rig: &Rig, server: &Server, driver: &mut Driver, rate: Option<f64>) -> Result<Sample> {
     let before = server.process.cpu_time()?;
-    let tally = driver.round(ROUND)?;
+    let tally = driver.round_at(rig.rounds.length, rate)?;
     let cpu_time = server.process.cpu_time()? - before;
     let replies = tally.replies as f64;
     Ok(vec![
         (Metric::Cpu, cpu_time.as_nanos() as f64 / replies),
         (Metric::Throughput, replies / tally.elapsed.as_secs_f64()),
+        (Metric::P50, tally.p50.as_secs_f64() * 1e6),
+        (Metric::P999, tally.p999.as_secs_f64() * 1e6),
         (Metric::P99, tally.p99.as_secs_f64() * 1e6),
     ])
 }

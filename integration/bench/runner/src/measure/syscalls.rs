@@ -14,7 +14,7 @@ use anyhow::{Result, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::{ROUND, Rig};
+use super::Rig;
 use crate::cores;
 use crate::driver::Driver;
 use crate::figures::{Metric, Sample};
@@ -48,7 +48,8 @@ pub fn probe(rig: &Rig, workload: &Workload, server: &Server) -> Result<Sample> 
     let share_traced = traced.len() as f64 / threads.len() as f64;
     let mut strace = attach(rig, &traced)?;
 
-    let replies = if stride == 1 { driver.round(ROUND)?.replies } else { waves(&mut driver)? };
+    let length = rig.rounds.length;
+    let replies = if stride == 1 { driver.round(length)?.replies } else { waves(&mut driver, length)? };
     kill(strace.id(), Signal::SIGINT)?;
     let counts = read_summary(&mut strace)?;
     let per_message = |names: &[&str]| {
@@ -70,9 +71,9 @@ fn attach(rig: &Rig, threads: &[Pid]) -> Result<Process> {
 }
 
 /// The replies to a round in which every connection sends equally often.
-fn waves(driver: &mut Driver) -> Result<u64> {
+fn waves(driver: &mut Driver, length: Duration) -> Result<u64> {
     let (start, mut replies) = (Instant::now(), 0);
-    while start.elapsed() < ROUND {
+    while start.elapsed() < length {
         replies += driver.round(Duration::ZERO)?.replies;
     }
     thread::sleep(CATCH_UP);

@@ -2,16 +2,47 @@
 
 use super::number;
 use crate::contender::EDDYLINE;
-use crate::figures::{Outcome, Row};
+use crate::figures::{Metric, Outcome, Row};
+use crate::measure::{Method, Rate, Rounds};
 use crate::target::{Grade, NOISE, Target};
 
-pub fn preamble(machine: &str, versions: &[&str], rounds: u16) -> String {
+pub fn preamble(machine: &str, versions: &[&str], main: Rounds, further: Rounds) -> String {
+    let rounds = |Rounds { count, length }| format!("{count} of {}", humantime::format_duration(length));
     format!(
         "# Benchmark\n\n- Machine: {machine}\n- Versions: {}\n\
-         - One-second rounds per contender: {rounds}. A figure is the median round, and a ratio is \
-         the median of the per-round ratios.\n",
-        versions.join(", ")
+         - Rounds per contender: {} in the main group, and {} in the others. A figure is the median round, \
+         and a ratio is the median of the per-round ratios.\n\
+         - Where the aim is to match a peer, \"level\" is behind it by no more than the noise, {:.0}%.\n",
+        versions.join(", "),
+        rounds(main),
+        rounds(further),
+        NOISE * 100.0,
     )
+}
+
+/// What was done, in words.
+pub fn shape(outcome: &Outcome) -> String {
+    let load = outcome.workload.load;
+    match outcome.workload.method {
+        Method::Build => "A clean release build, on every core".into(),
+        Method::Unpinned => format!("{load}; default workers, nothing pinned"),
+        Method::Paced(rate) => {
+            let sent = outcome.rows.iter().map(|row| row.median(Metric::Throughput)).fold(0.0, f64::max);
+            let rate = match rate {
+                Rate::PerSecond(requests) => format!("{} a second", number(requests.into())),
+                Rate::Percent(percent) => {
+                    format!("{} a second, {percent}% of the slowest contender's capacity", number(sent))
+                }
+            };
+            let clients = if load.connections() == 1 {
+                "1 connection".into()
+            } else {
+                format!("{} connections", load.connections())
+            };
+            format!("{clients}, open loop at {rate}")
+        }
+        _ => load.to_string(),
+    }
 }
 
 pub fn section(outcome: &Outcome) -> String {
@@ -29,7 +60,7 @@ pub fn section(outcome: &Outcome) -> String {
         cells
     };
     let table = table(header, outcome.rows.iter().map(cells).collect(), 1);
-    format!("\n## {}\n\n{}.\n\n{table}", workload.name, workload.load)
+    format!("\n## {}\n\n{}.\n\n{table}", workload.name, shape(outcome))
 }
 
 pub fn verdicts(outcomes: &[Outcome]) -> String {
@@ -48,14 +79,10 @@ pub fn verdicts(outcomes: &[Outcome]) -> String {
         return String::new();
     }
     let header = ["workload", "target", "measured", "verdict"].map(String::from).to_vec();
-    format!(
-        "\n## Targets\n\nWhere the aim is to match a peer, \"level\" is behind it by no more than the noise, {:.0}%.\n\n{}",
-        NOISE * 100.0,
-        table(header, rows, 2)
-    )
+    format!("\n## Targets\n\n{}", table(header, rows, 2))
 }
 
-fn word(grade: Grade) -> &'static str {
+pub fn word(grade: Grade) -> &'static str {
     match grade {
         Grade::Met => "met",
         Grade::Level => "level",
@@ -64,7 +91,7 @@ fn word(grade: Grade) -> &'static str {
 }
 
 /// Padded, so that it also reads well in a terminal. The first `labels` columns align left.
-fn table(header: Vec<String>, rows: Vec<Vec<String>>, labels: usize) -> String {
+pub fn table(header: Vec<String>, rows: Vec<Vec<String>>, labels: usize) -> String {
     let widths: Vec<_> = (0..header.len())
         .map(|column| rows.iter().chain([&header]).map(move |row| row[column].chars().count()))
         .map(|lengths| lengths.max().unwrap_or_default())

@@ -1,49 +1,85 @@
-//! Prints the results as they come, and at the end writes them out with a chart.
+//! Prints each result in full as it comes, and rewrites the report, so that a run which stops keeps what it has.
 
 mod chart;
+mod compact;
 mod markdown;
 
 use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::figures::Outcome;
+use crate::measure::Rounds;
+use crate::workloads::Group;
 
 #[derive(Debug)]
 pub struct Report {
+    directory: PathBuf,
     machine: String,
-    text: String,
-    outcomes: Vec<Outcome>,
+    preamble: String,
+    groups: Vec<(&'static Group, Vec<Outcome>)>,
+    failures: Vec<String>,
 }
 
 impl Report {
-    pub fn begin(versions: Vec<&str>, rounds: u16) -> Result<Self> {
-        let mut report = Self { machine: machine()?, text: String::new(), outcomes: Vec::new() };
-        report.print(&markdown::preamble(&report.machine, &versions, rounds));
-        Ok(report)
+    pub fn begin(directory: PathBuf, versions: &[&str], main: Rounds, further: Rounds) -> Result<Self> {
+        let machine = machine()?;
+        let preamble = markdown::preamble(&machine, versions, main, further);
+        print!("{preamble}");
+        Ok(Self { directory, machine, preamble, groups: Vec::new(), failures: Vec::new() })
     }
 
-    pub fn add(&mut self, outcome: Outcome) {
-        self.print(&markdown::section(&outcome));
-        self.outcomes.push(outcome);
+    pub fn add(&mut self, group: &'static Group, outcome: Result<Outcome>) -> Result<()> {
+        match outcome {
+            Ok(outcome) => {
+                print!("{}", markdown::section(&outcome));
+                match self.groups.iter_mut().find(|(known, _)| known.name == group.name) {
+                    Some((_, outcomes)) => outcomes.push(outcome),
+                    None => self.groups.push((group, vec![outcome])),
+                }
+            }
+            Err(error) => {
+                eprintln!("error: {error:#}");
+                self.failures.push(format!("- {error:#}\n"));
+            }
+        }
+        self.write().with_context(|| format!("cannot write to {}", self.directory.display()))
     }
 
-    pub fn finish(mut self, directory: &Path) -> Result<()> {
-        self.print(&markdown::verdicts(&self.outcomes));
-        let chart = chart::draw(&self.outcomes, &self.machine);
-        fs::create_dir_all(directory)
-            .and_then(|()| fs::write(directory.join("report.md"), &self.text))
-            .and_then(|()| fs::write(directory.join("chart.svg"), chart))
-            .with_context(|| format!("cannot write to {}", directory.display()))?;
-        eprintln!("wrote report.md and chart.svg to {}", directory.display());
+    /// It is an error if any workload could not be measured.
+    pub fn finish(self) -> Result<()> {
+        print!("{}", self.text(|_| String::new()));
+        eprintln!("the report is in {}", self.directory.display());
+        ensure!(self.failures.is_empty(), "{} of the workloads could not be measured", self.failures.len());
         Ok(())
     }
 
-    fn print(&mut self, text: &str) {
-        print!("{text}");
-        self.text.push_str(text);
+    fn write(&self) -> Result<()> {
+        fs::create_dir_all(&self.directory)?;
+        fs::write(self.directory.join("report.md"), self.preamble.clone() + &self.text(markdown::section))?;
+        if let Some((_, outcomes)) = self.groups.iter().find(|(group, _)| group.is_main()) {
+            fs::write(self.directory.join("chart.svg"), chart::draw(outcomes, &self.machine))?;
+        }
+        Ok(())
+    }
+
+    /// The verdicts and failures, with the `details` of each main workload.
+    fn text(&self, details: fn(&Outcome) -> String) -> String {
+        let mut text = String::new();
+        for (group, outcomes) in &self.groups {
+            if group.is_main() {
+                text += &markdown::verdicts(outcomes);
+                text.extend(outcomes.iter().map(details));
+            } else {
+                text += &compact::table(group.name, outcomes);
+            }
+        }
+        if !self.failures.is_empty() {
+            text += &format!("\n## Not measured\n\n{}", self.failures.concat());
+        }
+        text
     }
 }
 

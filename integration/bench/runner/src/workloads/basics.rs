@@ -7,7 +7,7 @@ use crate::load::{Crowd, KvCommand, Load};
 use crate::measure::Method;
 use crate::target::{Target, at_most, level_with};
 
-pub const WORKLOADS: &[Workload] = &[
+pub const MAIN: &[Workload] = &[
     Workload {
         name: "echo",
         load: SMALL_ECHOES,
@@ -31,7 +31,7 @@ pub const WORKLOADS: &[Workload] = &[
     },
     Workload {
         name: "lines",
-        load: Load::Echo { connections: 64, depth: 128, size: 32 },
+        load: PIPELINED_LINES,
         method: Method::Cost,
         contenders: &[
             eddyline("line-server", &[]),
@@ -93,13 +93,6 @@ pub const WORKLOADS: &[Workload] = &[
         targets: &[at_most(Cpu, 0.35).times("netty-tuned")],
     },
     Workload {
-        name: "heartbeat",
-        load: Load::Heartbeat { connections: 10_000 },
-        method: Method::Beats,
-        contenders: &[eddyline("heartbeat-server", &[]), tokio("tokio", &["heartbeat"])],
-        targets: &[at_most(BetweenBeats, 2.0)],
-    },
-    Workload {
         name: "chat",
         load: BUSY_ROOM,
         method: Method::Cost,
@@ -111,6 +104,16 @@ pub const WORKLOADS: &[Workload] = &[
             netty("netty-tuned", &["chat", "tuned"]),
         ],
         targets: &[at_most(Cpu, 0.4).times("tokio-tuned")],
+    },
+];
+
+pub const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "heartbeat",
+        load: Load::Heartbeat { connections: 10_000 },
+        method: Method::Beats,
+        contenders: &[eddyline("heartbeat-server", &[]), tokio("tokio", &["heartbeat"])],
+        targets: &[at_most(BetweenBeats, 2.0)],
     },
     chat("chat-2", Crowd { rooms: 1, members: 2, speakers: 1 }),
     chat("chat-10000", Crowd { rooms: 1, members: 10_000, speakers: 5 }),
@@ -134,9 +137,10 @@ pub const WORKLOADS: &[Workload] = &[
 
 pub const SMALL_ECHOES: Load = Load::Echo { connections: 256, depth: 1, size: 64 };
 pub const BULK_ECHOES: Load = Load::Echo { connections: 16, depth: 1, size: 64 * 1024 };
+pub const PIPELINED_LINES: Load = Load::Echo { connections: 64, depth: 128, size: 32 };
 const BUSY_ROOM: Load = Load::Chat(Crowd { rooms: 1, members: 500, speakers: 50 });
 
-const LEVEL_WITH_REDIS: &[Target] = &[level_with(Cpu, "redis")];
+pub const LEVEL_WITH_REDIS: &[Target] = &[level_with(Cpu, "redis")];
 const HALF_OF_REDIS: &[Target] = &[at_most(Cpu, 0.5).times("redis")];
 
 const ECHO_SERVERS: &[Contender] = &[
@@ -170,6 +174,6 @@ const fn chat(name: &'static str, crowd: Crowd) -> Workload {
 
 const fn kv(name: &'static str, command: KvCommand, depth: usize, targets: &'static [Target]) -> Workload {
     const SERVERS: &[Contender] = &[eddyline("kv-server", &[]), eddyline_default("kv-server"), REDIS];
-    let load = Load::Kv { connections: 50, depth, command };
+    let load = Load::Kv { connections: 50, depth, command, keys: 100_000 };
     Workload { name, load, method: Method::Cost, contenders: SERVERS, targets }
 }

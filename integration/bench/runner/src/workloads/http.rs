@@ -3,15 +3,12 @@
 use super::Workload;
 use crate::contender::{Contender, eddyline, floor, netty, nginx, ntex, peer};
 use crate::figures::Metric::Cpu;
-use crate::fixture::FILES;
-use crate::load::{Load, Request};
+use crate::fixture::{FILES, Files};
+use crate::load::{KIB, Load, MIB, Request};
 use crate::measure::Method;
 use crate::target::{Target, at_most, level_with};
 
-const KIB: usize = 1024;
-const MIB: usize = 1024 * KIB;
-
-pub const WORKLOADS: &[Workload] = &[
+pub const MAIN: &[Workload] = &[
     Workload {
         name: "http",
         load: Load::Http { connections: 256, depth: 1, request: Request::Plaintext },
@@ -26,6 +23,9 @@ pub const WORKLOADS: &[Workload] = &[
         contenders: PLAINTEXT_SERVERS,
         targets: &[at_most(Cpu, 0.9).times("may_minihttp")],
     },
+];
+
+pub const WORKLOADS: &[Workload] = &[
     Workload {
         name: "http-browser",
         load: Load::Http { connections: 256, depth: 1, request: Request::Browser },
@@ -40,17 +40,10 @@ pub const WORKLOADS: &[Workload] = &[
         contenders: &[OURS, peer("hyper", "hyper-peer", &["http-bulk"]), ntex(&["http-bulk"])],
         targets: &[level_with(Cpu, "hyper"), level_with(Cpu, "ntex")],
     },
-    Workload {
-        name: "http-file-1k",
-        load: Load::Http { connections: 256, depth: 1, request: Request::File(KIB) },
-        method: Method::Cost,
-        // Corking puts the head and a small file in one packet, but makes a large file dearer.
-        contenders: &[OURS_WITH_FILES, nginx("tcp_nopush on;")],
-        targets: &[level_with(Cpu, "nginx")],
-    },
+    small_files("http-file-1k", 1),
     Workload {
         name: "http-file-100m",
-        load: Load::Http { connections: 2, depth: 1, request: Request::File(100 * MIB) },
+        load: Load::Http { connections: 2, depth: 1, request: Request::File(Files { count: 1, size: 100 * MIB }) },
         method: Method::Cost,
         contenders: &[OURS_WITH_FILES, nginx("tcp_nopush off;")],
         targets: &[level_with(Cpu, "nginx")],
@@ -81,6 +74,14 @@ const FASTWEBSOCKETS: Contender = peer("fastwebsockets", "fastwebsockets-peer", 
 const PLAINTEXT_SERVERS: &[Contender] = &[OURS, floor(&["http"]), HYPER, NTEX, MAY_MINIHTTP, netty("netty", &["http"])];
 
 const LEVEL_WITH_WEBSOCKETS: &[Target] = &[level_with(Cpu, "tokio-tungstenite"), level_with(Cpu, "fastwebsockets")];
+
+pub const fn small_files(name: &'static str, count: usize) -> Workload {
+    // Corking puts the head and a small file in one packet, but makes a large file dearer.
+    const SERVERS: &[Contender] = &[OURS_WITH_FILES, nginx("tcp_nopush on;")];
+    const TARGETS: &[Target] = &[level_with(Cpu, "nginx")];
+    let load = Load::Http { connections: 256, depth: 1, request: Request::File(Files { count, size: KIB }) };
+    Workload { name, load, method: Method::Cost, contenders: SERVERS, targets: TARGETS }
+}
 
 /// Its argument is the size of its read buffer: a little more than a frame.
 const fn tungstenite(args: &'static [&'static str]) -> Contender {

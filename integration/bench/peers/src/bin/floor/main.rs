@@ -19,7 +19,7 @@ use http::Http;
 
 const LISTENER: Token = Token(usize::MAX);
 
-/// Larger than any message, so that a short read shows the socket to be empty.
+/// Larger than a bulk message, so that a short read shows the socket to be empty.
 const READ_BUFFER: usize = 256 * 1024;
 
 #[derive(Parser)]

@@ -28,7 +28,7 @@ struct Seat {
 
 /// Serves one member, flushing after at most `lines_per_flush` lines.
 pub async fn member(stream: TcpStream, rooms: Rooms, lines_per_flush: usize) -> Result {
-    let mut lines = Framed::new(stream, ByteLines);
+    let mut lines = Framed::new(stream, ByteLines::default());
     let (queue, mut queued) = unbounded_channel();
     let mut seat = rooms.enter(LOBBY, &queue);
     let mut nick = Vec::new();

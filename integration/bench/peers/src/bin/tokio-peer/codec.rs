@@ -1,22 +1,29 @@
 //! A line codec without the stock one's allocation and UTF-8 check for each line.
 
-use std::io;
+use std::{io, mem};
 
 use bytes::{BufMut, BytesMut};
 use tokio_util::codec::{Decoder, Encoder};
 
-pub struct ByteLines;
+#[derive(Default)]
+pub struct ByteLines {
+    /// How much of the input is known to hold no line ending.
+    searched: usize,
+}
 
 impl Decoder for ByteLines {
     type Item = BytesMut;
     type Error = io::Error;
 
     fn decode(&mut self, input: &mut BytesMut) -> io::Result<Option<BytesMut>> {
-        Ok(memchr::memchr(b'\n', input).map(|end| {
-            let mut line = input.split_to(end + 1);
-            line.truncate(end);
-            line
-        }))
+        let Some(found) = memchr::memchr(b'\n', &input[self.searched..]) else {
+            self.searched = input.len();
+            return Ok(None);
+        };
+        let end = mem::take(&mut self.searched) + found;
+        let mut line = input.split_to(end + 1);
+        line.truncate(end);
+        Ok(Some(line))
     }
 }
 

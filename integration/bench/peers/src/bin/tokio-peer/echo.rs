@@ -14,8 +14,8 @@ pub async fn tutorial(mut stream: TcpStream) -> Result {
     Ok(())
 }
 
-pub async fn tuned(mut stream: TcpStream) -> Result {
-    let mut buffer = Vec::with_capacity(BUFFER);
+pub async fn tuned(mut stream: TcpStream, buffer: usize) -> Result {
+    let mut buffer = Vec::with_capacity(buffer);
     while stream.read_buf(&mut buffer).await? > 0 {
         stream.write_all(&buffer).await?;
         buffer.clear();

@@ -1,4 +1,4 @@
-//! The tokio peers, on a current-thread runtime.
+//! The tokio peers, on a current-thread runtime unless their name says otherwise.
 //!
 //! The tutorial forms flush every message. The tuned forms feed every ready frame before one flush.
 
@@ -12,7 +12,7 @@ mod udp;
 use std::io;
 use std::net::SocketAddr;
 
-use bench_peers::tasks::{self, Result, serve};
+use bench_peers::tasks::{Result, run, serve, serve_on_all_cores};
 use clap::Parser;
 use tokio_util::codec::LinesCodec;
 
@@ -22,11 +22,18 @@ use codec::ByteLines;
 #[derive(Parser)]
 enum Shape {
     Echo,
-    EchoTuned,
+    EchoTuned {
+        #[arg(default_value_t = echo::BUFFER)]
+        buffer: usize,
+    },
+    EchoMultiThread {
+        buffer: usize,
+    },
     Lines,
     LinesTuned,
     /// Tuned, and with a codec written for the job in place of the stock one.
     LinesCustom,
+    LinesMultiThread,
     Offload,
     OffloadTuned,
     Heartbeat,
@@ -40,22 +47,22 @@ enum Shape {
 }
 
 fn main() -> io::Result<()> {
-    let shape = Shape::parse();
     let rooms = Rooms::default();
-    tasks::run(async {
-        match shape {
-            Shape::Echo => serve(echo::tutorial).await,
-            Shape::EchoTuned => serve(echo::tuned).await,
-            Shape::Lines => serve(lines::tutorial).await,
-            Shape::LinesTuned => serve(|stream| lines::tuned(stream, LinesCodec::new())).await,
-            Shape::LinesCustom => serve(|stream| lines::tuned(stream, ByteLines)).await,
-            Shape::Offload => serve(lines::offload).await,
-            Shape::OffloadTuned => serve(lines::offload_tuned).await,
-            Shape::Heartbeat => serve(lines::heartbeat).await,
-            Shape::Chat => serve(|stream| chat::member(stream, rooms.clone(), 1)).await,
-            Shape::ChatTuned => serve(|stream| chat::member(stream, rooms.clone(), usize::MAX)).await,
-            Shape::Proxy { upstream } => serve(|stream| proxy::relay(stream, upstream)).await,
-            Shape::UdpEcho => udp::echo().await,
-        }
-    })
+    let custom_lines = |stream| lines::tuned(stream, ByteLines::default());
+    match Shape::parse() {
+        Shape::Echo => run(serve(echo::tutorial)),
+        Shape::EchoTuned { buffer } => run(serve(|stream| echo::tuned(stream, buffer))),
+        Shape::EchoMultiThread { buffer } => serve_on_all_cores(move |stream| echo::tuned(stream, buffer)),
+        Shape::Lines => run(serve(lines::tutorial)),
+        Shape::LinesTuned => run(serve(|stream| lines::tuned(stream, LinesCodec::new()))),
+        Shape::LinesCustom => run(serve(custom_lines)),
+        Shape::LinesMultiThread => serve_on_all_cores(custom_lines),
+        Shape::Offload => run(serve(lines::offload)),
+        Shape::OffloadTuned => run(serve(lines::offload_tuned)),
+        Shape::Heartbeat => run(serve(lines::heartbeat)),
+        Shape::Chat => run(serve(|stream| chat::member(stream, rooms.clone(), 1))),
+        Shape::ChatTuned => run(serve(|stream| chat::member(stream, rooms.clone(), usize::MAX))),
+        Shape::Proxy { upstream } => run(serve(|stream| proxy::relay(stream, upstream))),
+        Shape::UdpEcho => run(udp::echo()),
+    }
 }
