@@ -3,7 +3,7 @@
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4, TcpStream};
 use std::os::fd::AsRawFd;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use nix::sys::socket::sockopt::IpBindAddressNoPort;
@@ -14,13 +14,17 @@ pub const STALL: Duration = Duration::from_secs(20);
 
 /// Each source address has the ephemeral ports to itself. On a single one, the kernel's search for
 /// a port slows down once half of them are open or in TIME_WAIT.
-const SOURCES: u8 = 32;
+const SOURCES: u32 = 32;
 
-static DIALLED: AtomicU8 = AtomicU8::new(0);
+/// Connections from one address before the next has its turn. Redis admits only the first, 127.0.0.1.
+const PER_SOURCE: u32 = 4096;
+
+static DIALLED: AtomicU32 = AtomicU32::new(0);
 
 /// A blocking connection, on which silence is an error.
 pub fn dial(port: u16) -> io::Result<TcpStream> {
-    let source = Ipv4Addr::new(127, 0, 1, 1 + DIALLED.fetch_add(1, Ordering::Relaxed) % SOURCES);
+    let turn = DIALLED.fetch_add(1, Ordering::Relaxed) / PER_SOURCE % SOURCES;
+    let source = Ipv4Addr::from_bits(Ipv4Addr::LOCALHOST.to_bits() + turn);
     let socket = socket(AddressFamily::Inet, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
     setsockopt(&socket, IpBindAddressNoPort, &true)?;
     bind(socket.as_raw_fd(), &SockaddrIn::from(SocketAddrV4::new(source, 0)))?;

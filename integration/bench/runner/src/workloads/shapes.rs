@@ -45,9 +45,9 @@ pub const WORKLOADS: &[Workload] = &[
     unpinned("cores-lines", PIPELINED_LINES, &on_all_cores("line-server", &["lines"], &["lines-multi-thread"])),
     million_keys("kv-get-1m", KvCommand::Get),
     million_keys("kv-set-1m", KvCommand::Set),
-    pairs("rooms-990", 990),
-    // As near to 10,000 as 20,000 descriptors allow.
-    pairs("rooms-9900", 9_900),
+    pairs("rooms-900", 900),
+    // As near to 10,000 as 20,000 descriptors allow, of which an app keeps a sixteenth spare.
+    pairs("rooms-9000", 9_000),
     small_files("http-files-1000", 1_000),
 ];
 
