@@ -50,7 +50,11 @@ impl Case {
 
     /// Half the time a limit that a short input can reach, and otherwise `large`.
     pub fn limit(&mut self, large: usize) -> usize {
-        self.byte().checked_sub(128).map_or(large, usize::from)
+        match usize::from(self.byte()) {
+            ..128 => large,
+            tiny @ ..192 => tiny % 16,
+            small => (small - 192) * 3,
+        }
     }
 
     /// Asserts that `run` gives the same however the input is delivered, and returns that.

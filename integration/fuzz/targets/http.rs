@@ -15,8 +15,14 @@ const OPENINGS: [&str; 4] =
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut case = Case::new(input);
-    let limits = Limits { target: case.limit(8 * 1024), head: case.limit(64 * 1024), body: case.limit(16 << 20) };
     let (opening, chunked) = (case.pick(&OPENINGS), case.flag());
+    let head = opening.len() + case.limit(64 * 1024);
+    let limits = Limits { target: case.limit(8 * 1024), head, body: case.limit(16 << 20) };
+    if opening == OPENINGS[3] && case.flag() {
+        case.wire = in_chunks(&case.wire);
+    }
+    let closing = case.pick(&["", "\r\n", "\r\n\r\n"]);
+    case.wire.extend(closing.bytes());
     case.wire.splice(..0, opening.bytes());
 
     let streamed = case.either_way(|delivery| {
@@ -40,6 +46,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         assert_eq!(whole, streamed, "the two modes differ for \"{}\"", case.wire.escape_ascii());
     }
 });
+
+/// Makes a chunk of each line before the first NUL, since random sizes are seldom right. The rest follows the
+/// last chunk as it is.
+fn in_chunks(script: &[u8]) -> Vec<u8> {
+    let mut halves = script.splitn(2, |&byte| byte == 0);
+    let lines = halves.next().unwrap_or_default().split_inclusive(|&byte| byte == b'\n');
+    let chunks = lines.flat_map(|line| [format!("{:x}\r\n", line.len()).as_bytes(), line, b"\r\n"].concat());
+    chunks.chain(*b"0\r\n").chain(halves.flatten().copied()).collect()
+}
 
 struct Limits {
     target: usize,

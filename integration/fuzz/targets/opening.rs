@@ -16,7 +16,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (header_limit, choice_limit, mark) = (case.limit(4096), case.limit(4096), case.byte());
     let (behind_proxy, has_fallback) = (case.byte() % 4 != 3, case.flag());
     let opening = case.pick(&[&b""[..], b"PROXY TCP4 ", b"PROXY TCP6 ", b"PROXY TCP4 1.2.3.4 5.6.7.8 ", V2]);
-    case.wire.splice(..0, opening.iter().copied());
+    // Most of version 2's sixteen bytes have few valid values.
+    let fields = [case.pick(&[0x20, 0x21]), case.byte() & 0x33, 0, case.byte()];
+    let fields = if opening == V2 && case.flag() { &fields[..] } else { &[] };
+    case.wire.splice(..0, [opening, fields].concat());
 
     let output = case.either_way(|delivery| {
         let choice = FirstBytes::new(move |_, bytes| bytes.contains(&mark).then(|| echo("chosen")));

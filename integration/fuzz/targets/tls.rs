@@ -47,7 +47,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (is_damaged, mut sent, mut echoed, mut ended_well) = (damage.is_some(), Vec::new(), Vec::new(), false);
     let outcome = Recorder::echo().record(|echo| {
         let server = EmbeddedChannel::new(Pipeline::codec(Raw).layer(acceptor.layer()).handler(echo));
-        let mut net = Network { client, server, delivery: case.split, damage, place, echoed: &mut echoed };
+        let mut net =
+            Network { client, has_failed: false, server, delivery: case.split, damage, place, echoed: &mut echoed };
         let hello = net.take_from_client();
         net.send(split_records(&hello, hello_piece));
         net.settle();
@@ -89,6 +90,8 @@ enum Damage {
 
 struct Network<'a, H> {
     client: ClientConnection,
+    /// Once it has, the client must be given nothing more.
+    has_failed: bool,
     server: EmbeddedChannel<H>,
     delivery: Delivery,
     /// It happens once, `place` bytes further into the client's stream.
@@ -123,9 +126,9 @@ impl<H> Network<'_, H> {
             self.send(up);
             let down = self.server.take_bytes();
             let mut rest = &down[..];
-            while !rest.is_empty() && self.client.read_tls(&mut rest).is_ok_and(|len| len > 0) {
-                // Any failure shows in what is echoed.
-                let _ = self.client.process_new_packets();
+            while !self.has_failed && !rest.is_empty() && self.client.read_tls(&mut rest).is_ok_and(|len| len > 0) {
+                self.has_failed = self.client.process_new_packets().is_err();
+                // It ends with an error unless a close_notify has come.
                 let _ = self.client.reader().read_to_end(self.echoed);
             }
             if was_quiet && down.is_empty() {

@@ -18,6 +18,9 @@ type Frame = (u8, Vec<u8>);
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut case = Case::new(input);
     let limit = case.limit(16 << 20);
+    if case.flag() {
+        case.wire = client_frames(&case.wire);
+    }
     // The input starts at the first frame, or at one of the handshake's lines.
     let lines = case.pick(&[7, 7, 7, 7, 7, 7, 6, 6, 5, 4, 2, 0]);
     case.wire.splice(..0, OPENING.split_inclusive('\n').take(lines).flat_map(str::bytes));
@@ -71,6 +74,20 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
     assert_eq!((events, replies), (model.events, &model.frames[..]));
 });
+
+/// Reads `script` as frames whose headers are right, which random bytes seldom are for long. Each has a byte for
+/// its kind, one for its length and its mask, and then its payload.
+fn client_frames(mut script: &[u8]) -> Vec<u8> {
+    const KINDS: [u8; 12] = [0x81, 0x82, 0x01, 0x02, 0x02, 0x00, 0x00, 0x80, 0x80, 0x89, 0x8a, 0x88];
+    let mut wire = Vec::new();
+    while let Some(&[kind, size]) = script.split_off(..2) {
+        let (len, mask) = (usize::from(if size < 240 { size % 8 } else { size }).min(script.len()), [size, 1, 2, kind]);
+        wire.extend([KINDS[usize::from(kind) % KINDS.len()], if len < 126 { 0x80 + len as u8 } else { 0xfe }]);
+        wire.extend((len as u16).to_be_bytes().into_iter().filter(|_| len >= 126).chain(mask));
+        wire.extend(script.split_off(..len).unwrap().iter().zip(mask.iter().cycle()).map(|(byte, mask)| byte ^ mask));
+    }
+    wire
+}
 
 fn check_handshake(request: &http::Message, response: &http::Message) {
     let field = |name| request.header(name).unwrap_or_default().to_ascii_lowercase();
