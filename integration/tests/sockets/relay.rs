@@ -101,6 +101,22 @@ in_every_setup! {
         wait_until_both_sides_have_closed(&server);
     }
 
+    fn urgent_data_amid_bulk_neither_stalls_nor_cuts_the_stream(setup) {
+        let (server, upstream) = proxy(setup, None);
+        let (mut client, data) = (server.connect(), noise(4 * MIB));
+        let far = accept(&upstream);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let (before, after) = data.split_at(data.len() / 2);
+                (&far).write_all(before).unwrap();
+                socket2::SockRef::from(&far).send_out_of_band(b"!").unwrap();
+                (&far).write_all(after).unwrap();
+                far.shutdown(Shutdown::Write).unwrap();
+            });
+            assert!(client.rest() == data);
+        });
+    }
+
     fn a_handler_can_answer_between_connecting_and_relaying(setup) {
         let upstream = setup.serve(|_| echo());
         let server = setup.serve(move |_| {

@@ -10,6 +10,7 @@ mod limits;
 mod per_address;
 mod reading;
 mod socket;
+mod splicing;
 mod timeouts;
 mod writing;
 
@@ -22,7 +23,7 @@ pub(crate) use per_address::{PerAddress, Place};
 pub(crate) use socket::Socket;
 use timeouts::Timeouts;
 
-use crate::event_loop::{Flow, LoopContext, Registration, Signals, Source, SourceId};
+use crate::event_loop::{Flow, LoopContext, Offer, Registration, Signals, Source, SourceId};
 use crate::pipeline::{ChannelOptions, CloseReason, Endpoint, Ends, Flags, Pipeline};
 
 /// Enough to spread a write's cost thin, and few enough that a flood holds the loop for microseconds.
@@ -158,11 +159,14 @@ impl<S: Socket> Source for Channel<S> {
         Flow::Done
     }
 
-    fn offer(&mut self, cx: &mut LoopContext, bytes: &[u8]) -> usize {
+    fn offer(&mut self, cx: &mut LoopContext, offer: Offer<'_>) -> usize {
         if !self.status.contains(Status::WRITABLE) || !self.endpoint.is_clear_to_the_socket() {
             return 0;
         }
-        self.write_with(cx, |socket, _| socket.write(&[IoSlice::new(bytes)]))
+        self.write_with(cx, |socket, _| match offer {
+            Offer::Bytes(bytes) => socket.write(&[IoSlice::new(bytes)]),
+            Offer::Piped(pipe, len) => socket.fd().map_or(Ok(0), |fd| pipe.send(fd, len)),
+        })
     }
 
     fn recount(&mut self, cx: &mut LoopContext) -> bool {

@@ -2,6 +2,7 @@
 
 use std::io::ErrorKind;
 
+use super::splicing::Spliced;
 use super::{Channel, Socket, Status};
 use crate::event_loop::LoopContext;
 use crate::pipeline::Flags;
@@ -35,7 +36,14 @@ impl<S: Socket> Channel<S> {
             // Fresh zeroes take no memory until a read lands on them.
             buffer = vec![0; HEADROOM + READ_SIZE];
         }
-        match self.socket.read(&mut buffer[HEADROOM..]) {
+        // Beside the outcome is whether a short one shows the socket to be empty.
+        let (outcome, drains) = match self.splice(cx, &mut buffer[HEADROOM..]) {
+            Ok(Spliced::ThenRead) => (self.socket.read(&mut buffer[HEADROOM..]), true),
+            Ok(Spliced::Left(len)) => (Ok(len), false),
+            Ok(Spliced::Plenty) => return cx.buffers.read = buffer,
+            Err(error) => (Err(error), false),
+        };
+        match outcome {
             Ok(0) => {
                 self.status |= Status::FIN_RECEIVED;
                 if !self.status.contains(Status::BROKEN) {
@@ -43,7 +51,7 @@ impl<S: Socket> Channel<S> {
                 }
             }
             Ok(len) => {
-                if len < READ_SIZE && !self.status.contains(Status::READ_TO_END) {
+                if drains && len < READ_SIZE && !self.status.contains(Status::READ_TO_END) {
                     self.status -= Status::READABLE;
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);

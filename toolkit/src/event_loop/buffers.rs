@@ -1,6 +1,11 @@
 //! The buffers that a loop lends to whichever channel is running, so that an idle channel owns none
 //! and a busy one allocates none.
 
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
+
+use crate::selector::Pipe;
+
 /// A larger output buffer is freed instead of lent again.
 const LARGEST_OUTPUT: usize = 1024 * 1024;
 
@@ -17,11 +22,19 @@ const BYTES_PER_SIZE: usize = 256 * 1024;
 pub(crate) struct Buffers {
     /// Every socket read lands here. Empty until the first, and while it is lent.
     pub(crate) read: Vec<u8>,
+    pipe: Weak<Cell<Option<Pipe>>>,
     outputs: Vec<Vec<u8>>,
     spares: [Vec<Vec<u8>>; *SIZES.end() as usize + 1],
 }
 
 impl Buffers {
+    /// The place of the loop's pipe, which is closed when its last user is.
+    pub(crate) fn pipe(&mut self) -> Rc<Cell<Option<Pipe>>> {
+        let pipe = self.pipe.upgrade().unwrap_or_default();
+        self.pipe = Rc::downgrade(&pipe);
+        pipe
+    }
+
     #[inline]
     pub(crate) fn take_output(&mut self) -> Vec<u8> {
         self.outputs.pop().unwrap_or_default()

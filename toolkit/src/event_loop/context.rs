@@ -12,7 +12,7 @@ use super::shutdown::Drain;
 use super::sources::Sources;
 use super::timers::Timers;
 use super::watchdog::Watched;
-use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Selecting, Signals, Source, SourceId, Time, Work};
+use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Offer, Selecting, Signals, Source, SourceId, Time, Work};
 use crate::Result;
 use crate::support::{catch, opaque_debug};
 
@@ -108,9 +108,9 @@ impl LoopContext {
     }
 
     /// See `Source::offer`. One that has ended or is the one running takes nothing.
-    pub(crate) fn offer(&mut self, id: SourceId, bytes: &[u8]) -> usize {
+    pub(crate) fn offer(&mut self, id: SourceId, offer: Offer<'_>) -> usize {
         let Some(mut source) = self.sources.take(id) else { return 0 };
-        let taken = source.offer(self, bytes);
+        let taken = source.offer(self, offer);
         self.sources.put(id, source);
         taken
     }

@@ -47,7 +47,7 @@ pub use select::SelectStrategy;
 pub(crate) use select::Selecting;
 pub(crate) use shutdown::Rundown;
 pub use shutdown::{Shutdown, ShutdownReport};
-pub(crate) use sources::{Flow, Signals, Source, SourceId};
+pub(crate) use sources::{Flow, Offer, Signals, Source, SourceId};
 pub use timers::TimerId;
 pub(crate) use turn::{EndOfTurn, IoRatio};
 pub(crate) use watchdog::Work;

@@ -9,15 +9,15 @@ use std::collections::VecDeque;
 use slab::Slab;
 
 use super::LoopContext;
-use crate::selector::Readiness;
+use crate::selector::{Pipe, Readiness};
 
 /// A channel, a listener or a connection attempt.
 pub(crate) trait Source {
     /// Does a bounded amount of work. It may be called with no signals.
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow;
 
-    /// Sends as much of `bytes` as it can at once, and returns how much that was.
-    fn offer(&mut self, _: &mut LoopContext, _bytes: &[u8]) -> usize {
+    /// Sends as much of an offer as it can at once, and returns how much that was.
+    fn offer(&mut self, _: &mut LoopContext, _: Offer<'_>) -> usize {
         0
     }
 
@@ -31,6 +31,12 @@ pub(crate) trait Source {
     fn reachable(&mut self) -> Option<&mut dyn Any> {
         None
     }
+}
+
+pub(crate) enum Offer<'a> {
+    Bytes(&'a [u8]),
+    /// All that is in the pipe, and its length.
+    Piped(&'a Pipe, usize),
 }
 
 pub(crate) enum Flow {

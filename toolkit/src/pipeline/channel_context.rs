@@ -154,7 +154,7 @@ impl ChannelContext<'_> {
     }
 
     /// Encodes `message` into the output: all of it, or after an error or a panic none.
-    #[inline]
+    #[inline(always)]
     pub(super) fn send<P: Protocol>(&mut self, sink: &mut dyn Sink<P>, message: P::Out<'_>) {
         if self.state.takes_writes()
             && let Err(error) = self.state.output.whole_or_nothing(

@@ -48,7 +48,7 @@ impl<H: Handler> Context<'_, H> {
     ///
     /// If it cannot be encoded, the handler's [`error`](Handler::error) is called once this callback has
     /// returned, and writes until then are dropped.
-    #[inline]
+    #[inline(always)]
     pub fn write<'m>(&mut self, message: impl Into<Out<'m, H::Protocol>>) {
         self.channel.send(self.sink, message.into());
     }

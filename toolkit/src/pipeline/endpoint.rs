@@ -152,6 +152,7 @@ impl Endpoint {
             extras.parked.clear();
             extras.awaiting_flush = 0;
             extras.upgrade = None;
+            extras.shortcut = None;
         });
     }
 

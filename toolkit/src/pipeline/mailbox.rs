@@ -5,6 +5,8 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
+use smallvec::SmallVec;
+
 use super::driver::Driver;
 use super::footprint::CHARGED_EVERY;
 use super::remote::Remote;
@@ -28,6 +30,9 @@ pub(super) enum Letter<H: Handler> {
     Call(Call<H>),
 }
 
+/// A lone letter takes no allocation.
+type Letters<H> = SmallVec<[Letter<H>; 1]>;
+
 pub(super) struct Mailbox<H: Handler> {
     pub(super) remote: Arc<Remote>,
     locate: Locate<H>,
@@ -41,7 +46,7 @@ pub(super) struct Mailbox<H: Handler> {
 }
 
 struct Inner<H: Handler> {
-    letters: Vec<Letter<H>>,
+    letters: Letters<H>,
     refusal: Option<Refusal>,
     refuses_writes: bool,
     waiters: Waiters,
@@ -78,7 +83,7 @@ impl<H: Handler> Mailbox<H> {
             return Arc::clone(mailbox);
         }
         let inner = Inner {
-            letters: Vec::new(),
+            letters: Letters::new(),
             refusal: ctx.state.has(Flags::SEALED).then_some(Refusal::Closed),
             refuses_writes: ctx.state.has(Flags::OUTPUT_ENDED),
             waiters: Waiters::default(),
@@ -210,7 +215,7 @@ impl<H: Handler> Mailbox<H> {
         }
     }
 
-    fn take(&self) -> Vec<Letter<H>> {
+    fn take(&self) -> Letters<H> {
         let mut inner = lock(&self.inner);
         self.bytes.store(0, Ordering::Relaxed);
         self.due.store(false, Ordering::Relaxed);

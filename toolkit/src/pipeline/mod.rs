@@ -50,6 +50,7 @@ pub use context::Context;
 pub use defer::Deferred;
 pub(crate) use endpoint::Endpoint;
 pub use file::FileRegion;
+pub(crate) use forward::BULK;
 pub use group::{ChannelGroup, SharedProtocol, SlowMember, To};
 pub use handle::ChannelHandle;
 pub use handler::{Handler, Idle};

@@ -101,10 +101,14 @@ impl<C: Codec> Stack for C {
     ) -> Result<usize> {
         let mut emitted = false;
         let used = match last {
-            false => self.decode(input, |codec, message| {
-                emitted = true;
-                emit(codec, channel, message);
-            })?,
+            false => self.decode(
+                input,
+                #[inline(always)]
+                |codec, message| {
+                    emitted = true;
+                    emit(codec, channel, message);
+                },
+            )?,
             true => self.decode_last(input, |codec, message| emit(codec, channel, message))?,
         };
         // Either would repeat a frame or skip input, so it must not pass for "need more".

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use slab::Slab;
 
 use super::defer::Continuation;
+use super::forward::Shortcut;
 use super::group::Membership;
 use super::layers::Layers;
 use super::mailbox::AnyMailbox;
@@ -124,6 +125,7 @@ pub(super) struct Extras {
     /// By the group's key.
     pub(super) groups: BTreeMap<usize, Rc<dyn Membership>>,
     pub(super) layers: Layers,
+    pub(super) shortcut: Option<Shortcut>,
     pub(super) observer: Option<Box<dyn AnyObserver>>,
 }
 
@@ -291,6 +293,7 @@ impl ChannelState {
             awaiting_room: _,
             awaiting_flush,
             frame_timer: _,
+            shortcut: _,
         } = &**extras;
         let unset = *awaiting_flush == 0
             && reason.is_none()

@@ -7,6 +7,7 @@
 mod alarm;
 mod edge;
 mod level;
+mod pipe;
 mod send_queue;
 mod sockets;
 mod transport;
@@ -15,6 +16,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
+pub(crate) use pipe::Pipe;
 pub(crate) use send_queue::send_queue_len;
 pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, open_descriptors, sendfile};
 pub use transport::Transport;

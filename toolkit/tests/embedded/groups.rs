@@ -195,3 +195,17 @@ fn publishers_go_on_when_the_last_member_of_a_full_group_leaves() {
     dead.reset();
     assert_eq!(outsider.unread_len(), 0);
 }
+
+#[test]
+fn a_large_room_waits_briefly_for_the_rest_of_a_burst_and_never_for_a_lone_message() {
+    let room = Room::new(ChannelGroup::new());
+    let mut members: [_; 200] = room.members();
+    room.say(To::All, "lone");
+    assert!(members.iter_mut().all(|member| member.take_text() == "lone\n"));
+    room.say(To::All, "a");
+    room.say(To::All, "b");
+    assert_eq!(members[0].take_text(), "");
+    room.say(To::All, "c");
+    room.event_loop.advance(std::time::Duration::from_micros(100));
+    assert!(members.iter_mut().all(|member| member.take_text() == "a\nb\nc\n"));
+}

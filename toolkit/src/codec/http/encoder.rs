@@ -78,7 +78,7 @@ impl Encoder {
     #[inline]
     fn send_continue(&mut self, out: &mut Output) {
         if std::mem::take(&mut self.owes_continue) {
-            out.put("HTTP/1.1 100 Continue\r\n\r\n");
+            out.put_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
         }
     }
 
@@ -105,7 +105,7 @@ impl Encoder {
                     out.put(data);
                 }
                 if self.phase == Phase::Chunked {
-                    out.put("\r\n");
+                    out.put_slice(b"\r\n");
                 }
                 Ok(())
             }
@@ -116,9 +116,9 @@ impl Encoder {
     fn end(&mut self, trailers: &Fields, out: &mut Output) -> Result {
         match self.phase {
             Phase::Chunked => {
-                out.put("0\r\n");
+                out.put_slice(b"0\r\n");
                 put_fields(trailers, out)?;
-                out.put("\r\n");
+                out.put_slice(b"\r\n");
             }
             Phase::Sized(0) | Phase::UntilClose | Phase::Dropping(_) => {}
             Phase::Sized(_) => return Err(Error::misuse("a streamed body is too short")),
@@ -144,7 +144,7 @@ impl Encoder {
         put_status_line(status, out);
         put_fields(fields, out)?;
         if switches || status.is_informational() {
-            out.put("\r\n");
+            out.put_slice(b"\r\n");
             self.phase = if switches { Phase::Switched } else { Phase::Owed };
             return Ok(());
         }
@@ -166,16 +166,16 @@ impl Encoder {
             }
             None if self.old_client => Phase::UntilClose,
             None => {
-                out.put("Transfer-Encoding: chunked\r\n");
+                out.put_slice(b"Transfer-Encoding: chunked\r\n");
                 Phase::Chunked
             }
         };
         (self.cut_short, self.owes_continue) = (refuses_body || fields.closes, false);
         self.last |= self.cut_short || self.draining || streaming == Phase::UntilClose;
         match (self.last, self.old_client) {
-            (true, _) => out.put("Connection: close\r\n\r\n"),
-            (false, true) => out.put("Connection: keep-alive\r\n\r\n"),
-            (false, false) => out.put("\r\n"),
+            (true, _) => out.put_slice(b"Connection: close\r\n\r\n"),
+            (false, true) => out.put_slice(b"Connection: keep-alive\r\n\r\n"),
+            (false, false) => out.put_slice(b"\r\n"),
         }
 
         self.phase = Phase::Answered;
@@ -226,7 +226,7 @@ impl Encoder {
 #[inline(always)]
 fn put_status_line(status: StatusCode, out: &mut Output) {
     if status == StatusCode::OK {
-        return out.put("HTTP/1.1 200 OK\r\n");
+        return out.put_slice(b"HTTP/1.1 200 OK\r\n");
     }
     ["HTTP/1.1 ", status.as_str(), " ", status.canonical_reason().unwrap_or(""), "\r\n"]
         .into_iter()
@@ -242,15 +242,18 @@ fn put_fields(fields: &Fields, out: &mut Output) -> Result {
     Ok(())
 }
 
-#[inline(always)]
+/// This and `put_date` stand alone, since deep in `response` the compiler would call out for each small copy.
+#[inline(never)]
 fn put_content_length(len: u64, out: &mut Output) {
-    out.put("Content-Length: ");
+    out.put_slice(b"Content-Length: ");
     // Byte by byte, since there are too few for a call to copy them to pay.
-    itoa::Buffer::new().format(len).bytes().for_each(|digit| out.put_u8(digit));
-    out.put("\r\n");
+    for digit in itoa::Buffer::new().format(len).bytes() {
+        out.put_u8(digit);
+    }
+    out.put_slice(b"\r\n");
 }
 
-#[inline(always)]
+#[inline(never)]
 fn put_date(out: &mut Output) {
     const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
     thread_local! {
@@ -259,10 +262,14 @@ fn put_date(out: &mut Output) {
     CACHED.with_borrow_mut(|(cached, line)| {
         let now = unix_seconds();
         if std::mem::replace(cached, now) != now {
-            // It cannot fail: every date has the same length.
-            let _ =
-                write!(&mut line[..], "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now)));
+            format_date(now, line);
         }
         out.put_slice(line);
     });
+}
+
+#[cold]
+fn format_date(seconds: u64, mut line: &mut [u8]) {
+    // It cannot fail: every date has the same length.
+    let _ = write!(line, "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(seconds)));
 }

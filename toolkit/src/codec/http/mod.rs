@@ -158,7 +158,7 @@ impl<B: Bodies> Codec for Http<B> {
         self.encoder.encode(reply, out)
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, out: &mut Output) -> CodecState {
         self.encoder.poll(&self.decoder, out)
     }

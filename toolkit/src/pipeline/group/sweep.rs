@@ -7,12 +7,19 @@ use std::time::Duration;
 use super::member::Member;
 use super::roster::Roster;
 use super::{SharedProtocol, SlowMember};
-use crate::event_loop::{Flow, LoopContext, Signals, Source, TimerId};
+use crate::event_loop::{Flow, LoopContext, Signals, Source, Time, TimerId};
 use crate::pipeline::footprint::CHARGED_EVERY;
 use crate::pipeline::{CloseReason, Endpoint};
 
 /// Members served per turn. The rest wait, and whatever is broadcast by then joins their one write.
 const MEMBERS_PER_TURN: usize = 32;
+
+/// In a burst, a member that is served before its end needs a second write. So once a second broadcast has
+/// come, a large room waits for a tenth of the time that serving it takes, unless the writes are large already.
+const GATHER_FROM: usize = 128;
+const GATHER_PER_MEMBER: Duration = Duration::from_nanos(500);
+const LONGEST_GATHER: Duration = Duration::from_millis(1);
+const GATHERED: usize = 32 * 1024;
 
 /// How much one member is given at a time.
 const SERVING: usize = 128 * 1024;
@@ -28,6 +35,9 @@ pub(super) struct Sweep<P: SharedProtocol> {
     /// The member that the backlog is charged to, and the backlog when one was last looked for.
     debtor: Option<Rc<Member<P>>>,
     charged: usize,
+    /// How many broadcasts there had been when no member was last due, and the end of any wait since.
+    served: u64,
+    gather_until: Option<Time>,
 }
 
 impl<P: SharedProtocol> Source for Sweep<P> {
@@ -36,7 +46,13 @@ impl<P: SharedProtocol> Source for Sweep<P> {
             self.end_grace(cx);
             return Flow::Done;
         }
+        if self.gather_until.is_some_and(|until| cx.clock.recent() < until) {
+            return Flow::Idle;
+        }
         self.roster.pull();
+        if self.begin_gathering(cx) {
+            return Flow::Idle;
+        }
         let mut any_blocked = false;
         for _ in 0..MEMBERS_PER_TURN {
             let Some(member) = self.roster.due.borrow_mut().pop_front() else { break };
@@ -49,13 +65,30 @@ impl<P: SharedProtocol> Source for Sweep<P> {
             SlowMember::DisconnectAfter(grace) => self.give_grace(cx, grace, signals.contains(Signals::DEADLINE)),
         }
         self.charge(cx, any_blocked);
-        if self.roster.due.borrow().is_empty() { Flow::Idle } else { Flow::Again }
+        if !self.roster.due.borrow().is_empty() {
+            return Flow::Again;
+        }
+        (self.served, self.gather_until) = (self.roster.end.borrow().count, None);
+        Flow::Idle
     }
 }
 
 impl<P: SharedProtocol> Sweep<P> {
     pub(super) fn new(roster: Rc<Roster<P>>) -> Self {
-        Self { roster, grace: None, debtor: None, charged: 0 }
+        Self { roster, grace: None, debtor: None, charged: 0, served: 0, gather_until: None }
+    }
+
+    /// Begins to wait for the rest of a burst, at most once until the members have caught up.
+    fn begin_gathering(&mut self, cx: &mut LoopContext) -> bool {
+        let (now, due) = (cx.clock.recent(), self.roster.due.borrow().len());
+        let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < GATHERED.min(self.half());
+        let is_burst = self.roster.end.borrow().count > self.served + 1;
+        let begins = self.gather_until.is_none() && is_burst && is_small && due >= GATHER_FROM;
+        if begins {
+            let until = now + LONGEST_GATHER.min(GATHER_PER_MEMBER.saturating_mul(due as u32));
+            cx.signal_at(*self.gather_until.insert(until), self.roster.lane.sweep);
+        }
+        begins
     }
 
     fn serve(&self, cx: &mut LoopContext, member: Rc<Member<P>>) {
