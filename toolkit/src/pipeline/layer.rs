@@ -87,7 +87,8 @@ pub trait Layer: Any {
 /// What becomes of undecoded input when a layer is [added](super::Context::add_layer).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Leftover {
-    /// It is the new layer's first input.
+    /// It is the new layer's first input. If the layer is added later than in `read`, the start of a frame
+    /// that the codec has already seen stays with the codec.
     Feed,
     /// It is an error that closes the channel. STARTTLS needs this: the client must wait for the
     /// reply, so anything already there was injected.

@@ -237,7 +237,10 @@ impl Endpoint {
 
     pub(super) fn start_layers(&mut self, cx: &mut LoopContext) {
         let Some((first, leftover)) = self.state.extras().layers.unstarted.take() else { return };
-        let (mut held, ended) = (mem::take(&mut self.held), self.state.has(Flags::INPUT_ENDED));
+        // A codec that has asked for more remembers places in what it saw, and may have changed it.
+        let stays = leftover == Leftover::Feed && !self.state.has(Flags::UNDECODED);
+        let mut held = if stays { Default::default() } else { mem::take(&mut self.held) };
+        let ended = self.state.has(Flags::INPUT_ENDED);
         self.run_layers(cx, 0, |running| {
             if leftover == Leftover::Reject && !held.is_empty() {
                 return Err((first, Error::malformed("input arrived before the switch to a new layer")));

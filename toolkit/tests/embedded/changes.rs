@@ -88,6 +88,25 @@ fn an_added_layer_cuts_exactly_and_is_fed_the_leftover() {
 }
 
 #[test]
+fn a_frame_that_the_codec_has_begun_does_not_go_through_a_layer_added_later() {
+    /// Drops spaces, so the codec would get back less than it has already searched.
+    struct Squeeze;
+
+    impl Layer for Squeeze {
+        fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
+            ctx.inbound().extend(input.iter().filter(|&&byte| byte != b' '));
+            Ok(())
+        }
+    }
+
+    let (mut channel, _) = Probe::echo().open();
+    channel.send("a b ");
+    channel.with_handler(|_, ctx| ctx.add_layer(Squeeze, Leftover::Feed));
+    channel.send("c d\n");
+    assert_eq!(channel.take_text(), "a b cd\n");
+}
+
+#[test]
 fn leftover_input_can_be_rejected_as_starttls_must() {
     let (mut channel, log) = changes(|ctx| ctx.add_layer(Shout, Leftover::Reject)).open();
     channel.send("change\ninjected\n");
