@@ -137,6 +137,10 @@ impl<S: Socket> Source for Channel<S> {
                 break;
             }
         }
+        // Decoding is the only progress that a broken channel can make.
+        if self.status.contains(Status::BROKEN) && frames < FRAMES_PER_TURN {
+            self.timeouts.restart_stall_clock();
+        }
         if signals.contains(Signals::DEADLINE) {
             self.check_deadlines(cx);
             more = self.has_work();

@@ -42,13 +42,13 @@ fn messages_that_arrived_before_a_reset_wait_for_a_pause_to_end_but_writers_do_n
 }
 
 #[test]
-fn messages_that_arrived_before_a_reset_wait_for_deferred_work() {
+fn messages_that_arrived_before_a_reset_wait_for_deferred_work_as_long_as_it_makes_progress() {
     let (probe, tokens) = deferring();
     let (mut channel, log) = probe.open();
     channel.send("a\nb\nc\n");
     channel.reset();
     for _ in 0..2 {
-        channel.advance(SECOND);
+        channel.advance(29 * SECOND);
         let token = tokens.borrow_mut().pop().unwrap();
         assert!(token.is_input_closed());
         token.complete(());
