@@ -48,11 +48,6 @@ impl Keyspace {
             long_get_size: 0,
         })
     }
-
-    /// The table uses the hash's lowest and highest bits, so this uses those in between.
-    fn shard_of(&self, key: Key<'_>) -> usize {
-        ((u64::from((key.hash >> 24) as u32) * self.loops.len() as u64) >> 32) as usize
-    }
 }
 
 pub(crate) struct Connection {
@@ -115,7 +110,7 @@ impl Batch {
 impl Connection {
     fn act(&mut self, ctx: &mut Context<Self>, action: Action, key: &[u8], value: &[u8], role: Role) {
         let key = self.keyspace.common.key(key);
-        self.act_on(ctx, self.keyspace.shard_of(key), action, key, value, role);
+        self.act_on(ctx, key.shard(self.keyspace.loops.len()), action, key, value, role);
     }
 
     fn act_on(

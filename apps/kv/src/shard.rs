@@ -22,6 +22,9 @@ const ENTRY_COST: usize = 160;
 /// And what an expiry adds to that.
 const EXPIRY_COST: usize = 224;
 
+/// A table that grows moves all of its entries at once, which for a million would stall the loop.
+const TABLES: usize = 256;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Get,
@@ -44,6 +47,17 @@ pub(crate) enum Action {
 pub(crate) struct Key<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) hash: u64,
+}
+
+impl Key<'_> {
+    /// A table uses the hash's lowest bits and its highest seven, so this and `shard` use those in between.
+    fn table(self) -> usize {
+        (self.hash >> 24) as usize % TABLES
+    }
+
+    pub(crate) fn shard(self, shards: usize) -> usize {
+        ((u64::from((self.hash >> 32) as u16) * shards as u64) >> 16) as usize
+    }
 }
 
 /// What all the shards share.
@@ -94,12 +108,13 @@ pub(crate) struct Shard {
     /// For timers to find it by.
     this: Weak<RefCell<Self>>,
     common: Arc<Common>,
-    entries: HashTable<Entry>,
+    tables: [HashTable<Entry>; TABLES],
 }
 
 impl Shard {
     pub(crate) fn new(common: Arc<Common>) -> Rc<RefCell<Self>> {
-        Rc::new_cyclic(|this| RefCell::new(Self { this: this.clone(), common, entries: HashTable::new() }))
+        let tables = [const { HashTable::new() }; TABLES];
+        Rc::new_cyclic(|this| RefCell::new(Self { this: this.clone(), common, tables }))
     }
 
     pub(crate) fn apply(&mut self, cx: &mut LoopContext, action: Action, key: Key<'_>, value: &[u8]) -> Reply<'_> {
@@ -141,13 +156,13 @@ impl Shard {
                 Reply::Integer(self.find(cx, key).map_or(-2, |entry| ttl(cx, entry).map_or(-1, seconds)))
             }
             Action::Exists => Reply::Integer(self.find(cx, key).is_some().into()),
-            Action::Count => Reply::Integer(self.entries.len() as i64),
+            Action::Count => Reply::Integer(self.tables.iter().map(HashTable::len).sum::<usize>() as i64),
         })
     }
 
     /// A timer can be late, so an entry is gone from its deadline on, whether or not it is still stored.
     fn find(&self, cx: &LoopContext, key: Key<'_>) -> Option<&Entry> {
-        self.entries
+        self.tables[key.table()]
             .find(key.hash, |entry| entry.key() == key.bytes)
             .filter(|entry| ttl(cx, entry) != Some(Duration::ZERO))
     }
@@ -160,7 +175,7 @@ impl Shard {
         value: Option<&[u8]>,
         ttl: Option<Duration>,
     ) -> Result<(), &'static str> {
-        let old = self.entries.find_mut(key.hash, |entry| entry.key() == key.bytes);
+        let old = self.tables[key.table()].find_mut(key.hash, |entry| entry.key() == key.bytes);
         let pair = match (value, &old) {
             (None, Some(old)) => old.pair.clone(),
             _ => Pair::new(key.bytes, value.unwrap_or_default()),
@@ -178,19 +193,22 @@ impl Shard {
         let new = Entry { pair, expiry };
         match old {
             Some(old) => cancel_expiry(cx, std::mem::replace(old, new)),
-            None => _ = self.entries.insert_unique(key.hash, new, |entry| self.common.key(entry.key()).hash),
+            None => {
+                _ = self.tables[key.table()].insert_unique(key.hash, new, |entry| self.common.key(entry.key()).hash)
+            }
         }
         Ok(())
     }
 
     fn remove(&mut self, cx: &mut LoopContext, key: Key<'_>) {
-        if let Ok(entry) = self.entries.find_entry(key.hash, |entry| entry.key() == key.bytes) {
+        let table = &mut self.tables[key.table()];
+        if let Ok(entry) = table.find_entry(key.hash, |entry| entry.key() == key.bytes) {
             let (entry, _) = entry.remove();
             self.common.resize(entry.cost(), 0);
             cancel_expiry(cx, entry);
         }
-        if self.entries.len() < self.entries.capacity() / 8 {
-            self.entries.shrink_to(2 * self.entries.len(), |entry| self.common.key(entry.key()).hash);
+        if table.len() < table.capacity() / 8 {
+            table.shrink_to(2 * table.len(), |entry| self.common.key(entry.key()).hash);
         }
     }
 }

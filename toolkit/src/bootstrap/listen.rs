@@ -10,10 +10,10 @@ use socket2::{Socket, Type};
 use super::acceptor::{Acceptor, Recipe};
 use super::listener::Listening;
 use super::{Listener, Server};
-use crate::datagram::Udp;
 use crate::datagram::{DatagramHandler, Datagrams};
 use crate::event_loop::{EventLoop, LoopContext, SourceId};
 use crate::pipeline::Pipeline;
+use crate::selector::Udp;
 use crate::{Address, Error, Result};
 
 impl Server {

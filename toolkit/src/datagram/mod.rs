@@ -7,12 +7,10 @@
 mod context;
 mod peer;
 mod socket;
-mod udp;
 
 pub use context::{DatagramContext, DatagramHandle};
 pub use peer::DatagramPeer;
 pub(crate) use socket::Datagrams;
-pub(crate) use udp::Udp;
 
 use crate::{Codec, Error, In, Result};
 

@@ -7,9 +7,10 @@ use std::os::fd::AsFd;
 
 use bytes::Bytes;
 
-use super::{DatagramContext, DatagramHandler, DatagramPeer, Udp};
+use super::{DatagramContext, DatagramHandler, DatagramPeer};
 use crate::event_loop::{Flow, LoopContext, Registration, Signals, Source, SourceId, Work};
 use crate::selector::Readiness;
+use crate::selector::Udp;
 use crate::{Codec, Error, Out, Output, Refusal, Result};
 
 /// A flood holds the loop for a few hundred microseconds.

@@ -3,8 +3,6 @@
 //! A plain socket sends one straight from the page cache. What is not cached, or must pass through the
 //! process for a layer or for want of `sendfile`, is read a piece at a time on a shared pool.
 
-mod page_cache;
-
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -52,7 +50,7 @@ impl FileRegion {
 
     /// Whether its first `len` bytes can be sent without waiting for the disk.
     pub(crate) fn is_cached(&self, len: usize) -> bool {
-        page_cache::is_cached(&self.file, self.offset, len)
+        crate::selector::is_cached(&self.file, self.offset, len)
     }
 
     /// Reads up to `most` bytes from its start.

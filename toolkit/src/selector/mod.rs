@@ -7,19 +7,23 @@
 mod alarm;
 mod edge;
 mod level;
+mod page_cache;
 mod pipe;
 mod send_queue;
 mod sockets;
 mod transport;
+mod udp;
 
 use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
+pub(crate) use page_cache::is_cached;
 pub(crate) use pipe::Pipe;
 pub(crate) use send_queue::send_queue_len;
 pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, open_descriptors, sendfile};
 pub use transport::Transport;
+pub(crate) use udp::Udp;
 
 bitflags::bitflags! {
     /// What a descriptor has become ready for.

@@ -10,9 +10,9 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 
-use super::SharedProtocol;
 use super::lane::{Envelope, Lane};
-use crate::pipeline::Output;
+use super::{SharedProtocol, To};
+use crate::pipeline::{ChannelId, Output};
 
 /// Channels with the same pipeline type and the same codec settings encode alike.
 pub(super) type Encoding = (TypeId, u64);
@@ -32,6 +32,8 @@ struct Link<P: SharedProtocol>(OnceCell<(Batch<P>, Rc<Link<P>>)>);
 
 pub(super) struct Batch<P: SharedProtocol> {
     pub(super) envelopes: Vec<Arc<Envelope<P>>>,
+    /// The members that some of them are not for, sorted. `None` if it takes more than that to tell.
+    left_out: Option<Vec<ChannelId>>,
     encoded: RefCell<Vec<(Encoding, Rc<Encoded>)>>,
     size: usize,
     lane: Arc<Lane<P>>,
@@ -61,7 +63,8 @@ impl<P: SharedProtocol> Cursor<P> {
         }
         let size = envelopes.iter().map(|envelope| envelope.size).sum();
         let end = Self { offset: self.offset + size as u64, count: self.count + envelopes.len() as u64, ..Self::new() };
-        let batch = Batch { envelopes, encoded: RefCell::default(), size, lane: lane.clone() };
+        let batch =
+            Batch { left_out: left_out(&envelopes), envelopes, encoded: RefCell::default(), size, lane: lane.clone() };
         self.link.0.get_or_init(|| (batch, end.link.clone()));
         *self = end;
         true
@@ -93,7 +96,26 @@ impl<P: SharedProtocol> Clone for Cursor<P> {
     }
 }
 
+fn left_out<P: SharedProtocol>(envelopes: &[Arc<Envelope<P>>]) -> Option<Vec<ChannelId>> {
+    let mut members = Vec::new();
+    for envelope in envelopes {
+        match (&envelope.to, &envelope.message) {
+            (To::All, Some(_)) => {}
+            (To::AllBut(member), Some(_)) => members.push(*member),
+            _ => return None,
+        }
+    }
+    members.sort_unstable();
+    Some(members)
+}
+
 impl<P: SharedProtocol> Batch<P> {
+    /// Whether it is known, without a look at each, that all are messages for `member`.
+    #[inline]
+    pub(super) fn is_all_for(&self, member: ChannelId) -> bool {
+        self.left_out.as_ref().is_some_and(|members| members.binary_search(&member).is_err())
+    }
+
     /// The batch in `encoding`, which the first member to ask for it makes with `encode`.
     pub(super) fn encoded(&self, encoding: Encoding, mut encode: impl FnMut(&Envelope<P>, &mut Output)) -> Rc<Encoded> {
         if let Some((_, encoded)) = self.encoded.borrow().iter().find(|(known, _)| *known == encoding) {

@@ -79,6 +79,9 @@ impl<P: SharedProtocol> Member<P> {
         };
 
         // With a shared encoding, each unbroken run of messages is one copy.
+        if shared.is_some() && !self.left.get() && batch.is_all_for(self.id) {
+            return put(channel, range);
+        }
         let mut run = range.start;
         for (index, envelope) in range.clone().zip(&batch.envelopes[range.clone()]) {
             let wanted = self.wants(envelope);

@@ -7,7 +7,7 @@ use std::fs::File;
 /// Pages are read ahead and evicted in runs, so the two ends stand for what is between them. Where the file
 /// system cannot tell, the answer is no.
 #[cfg(target_os = "linux")]
-pub(super) fn is_cached(file: &File, offset: u64, len: usize) -> bool {
+pub(crate) fn is_cached(file: &File, offset: u64, len: usize) -> bool {
     use rustix::io::{Errno, ReadWriteFlags, preadv2};
 
     /// A file that short is read in one go, so one look is enough.
@@ -21,7 +21,7 @@ pub(super) fn is_cached(file: &File, offset: u64, len: usize) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn is_cached(_: &File, _: u64, _: usize) -> bool {
+pub(crate) fn is_cached(_: &File, _: u64, _: usize) -> bool {
     false
 }
 
