@@ -6,5 +6,7 @@ mod chromium;
 mod http;
 mod kv;
 mod programs;
+mod strace;
+mod syscalls;
 mod tls;
 mod websocket;

@@ -1,0 +1,112 @@
+//! What the main paths ask of the kernel. These are counts, so a busy machine does not change them.
+
+use std::io::Read;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use integration::{App, Setup};
+
+use crate::strace::{Calls, Trace};
+
+const ROUNDS: usize = 200;
+
+/// Asserts that each round made this many calls of each kind, on average, and none of any other.
+#[track_caller]
+fn assert_per_round(calls: &Calls, budget: &[(&str, RangeInclusive<usize>)]) {
+    for (kind, allowed) in budget {
+        let count = calls.get(*kind).copied().unwrap_or(0);
+        let within = (allowed.start() * ROUNDS..=allowed.end() * ROUNDS).contains(&count);
+        assert!(within, "expected {allowed:?} × {kind} in each of {ROUNDS} rounds, but got {calls:?}");
+    }
+    let is_budgeted = |kind: &String| budget.iter().any(|(budgeted, _)| budgeted == kind);
+    assert!(calls.keys().all(is_budgeted), "expected only {budget:?} in each of {ROUNDS} rounds, but got {calls:?}");
+}
+
+fn one_worker(name: &str) -> App {
+    Setup::PLAIN.app(name, &["--workers", "1"])
+}
+
+/// The calls in [`ROUNDS`] rounds, after as many in which buffers grow.
+fn calls(app: &App, mut round: impl FnMut()) -> Calls {
+    let mut rounds = || (0..ROUNDS).for_each(|_| round());
+    rounds();
+    Trace::attach(app).calls(rounds)
+}
+
+fn echo_calls(app: &App, request: &str) -> Calls {
+    let mut client = app.connect();
+    calls(app, || {
+        client.send(request);
+        assert_eq!(client.receive(request.len()), request.as_bytes());
+    })
+}
+
+const ONE_EXCHANGE: &[(&str, RangeInclusive<usize>)] = &[("read", 1..=1), ("write", 1..=1), ("poll", 0..=1)];
+
+#[test]
+fn a_message_costs_a_read_a_write_and_at_most_one_poll() {
+    assert_per_round(&echo_calls(&one_worker("echo-server"), "message"), ONE_EXCHANGE);
+}
+
+#[test]
+fn a_pipelined_batch_costs_as_much_as_one_message() {
+    assert_per_round(&echo_calls(&one_worker("line-server"), &"line\n".repeat(128)), ONE_EXCHANGE);
+}
+
+#[test]
+fn a_batch_of_broadcasts_costs_one_write_for_each_member() {
+    const LISTENERS: usize = 40;
+    let app = one_worker("chat-server");
+    let member = |nick: String| {
+        let mut client = app.connect();
+        client.send(format!("/nick {nick}\n/join room\n"));
+        while client.line() != "* you are in room" {}
+        client
+    };
+    let mut listeners: Vec<_> = (0..LISTENERS).map(|index| member(format!("m{index}"))).collect();
+    let mut speaker = member("s".to_owned());
+    speaker.send("start\n");
+    listeners.iter_mut().for_each(|listener| while listener.line() != "s: start" {});
+    let (said, heard) = ("hi\n".repeat(16), "s: hi\n".repeat(16));
+    let calls = calls(&app, || {
+        speaker.send(&said);
+        listeners.iter_mut().for_each(|listener| assert_eq!(listener.receive(heard.len()), heard.as_bytes()));
+    });
+    assert_per_round(&calls, &[("read", 1..=1), ("write", LISTENERS..=LISTENERS), ("poll", 0..=3)]);
+}
+
+#[test]
+fn a_connection_is_accepted_and_closed_in_a_few_calls() {
+    let app = Setup::PLAIN.app("echo-server", &["--workers", "1", "--bosses", "0"]);
+    let calls = calls(&app, || {
+        let mut client = app.connect();
+        assert_eq!(client.ask("a"), "a");
+        client.close_output();
+        assert!(client.rest().is_empty());
+    });
+    let budget = [
+        // The second finds that nobody else is waiting.
+        ("accept4", 1..=2),
+        ("epoll_ctl", 1..=1),
+        // The line, and the FIN.
+        ("read", 2..=2),
+        ("write", 1..=1),
+        // How many events one poll finds depends on how soon the client acts.
+        ("poll", 0..=5),
+        // A debug build checks a descriptor before closing it.
+        ("fcntl", 0..=1),
+        ("close", 1..=1),
+    ];
+    assert_per_round(&calls, &budget);
+}
+
+#[test]
+fn an_idle_server_makes_no_calls() {
+    let app = Setup::PLAIN.app("echo-server", &[]);
+    let mut client = app.connect();
+    let trace = Trace::attach(&app);
+    assert!(!trace.all_calls(|| assert_eq!(client.ask("a"), "a")).is_empty(), "the count works");
+    // Long enough to show a tick of one second.
+    client.socket().set_read_timeout(Some(Duration::from_millis(1500))).unwrap();
+    assert_eq!(trace.all_calls(|| assert!(client.read(&mut [0]).is_err())), Calls::new());
+}
