@@ -63,6 +63,10 @@ impl Decoder {
         input.len() >= self.limits.head.min(2 * self.parsed) || memchr::memchr_iter(b'\n', &input[from..]).any(ends_at)
     }
 
+    pub(super) fn parse_again(&mut self) {
+        self.parsed = 0;
+    }
+
     fn begin_body(&mut self, request: &Request<'_>, start: usize) {
         self.body = Some(Box::new(Reading { body: Body::new(request.body_len), start, end: start }));
     }

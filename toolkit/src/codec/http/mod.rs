@@ -153,6 +153,12 @@ impl<B: Bodies> Codec for Http<B> {
         })
     }
 
+    /// A head is not parsed at every read, so its last bytes may hold a fault that has yet to be seen.
+    fn decode_last(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, B::In<'_>)) -> Result<usize> {
+        self.decoder.parse_again();
+        self.decode(input, emit).and(Err(Error::Truncated))
+    }
+
     #[inline]
     fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
         self.encoder.encode(reply, out)

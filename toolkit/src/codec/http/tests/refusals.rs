@@ -101,6 +101,14 @@ fn a_request_cut_off_by_fin_gets_400() {
 }
 
 #[test]
+fn a_fault_before_the_fin_is_named_however_the_head_was_cut() {
+    at_every_split(&format!("GET /{}", "a".repeat(32)), |channel, case| {
+        channel.close_input();
+        assert_eq!(statuses(&sent(channel)), [414], "{case}");
+    });
+}
+
+#[test]
 fn a_head_has_20_s_from_its_first_byte_and_a_body_from_its_latest() {
     let body = with_fields("Content-Length: 9");
     for (start, seconds_left) in [("GET /", 5), (&body, 20), (&format!("{CHUNKED}9\r\n"), 20)] {
