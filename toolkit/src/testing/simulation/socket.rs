@@ -2,7 +2,9 @@
 
 use std::io::{self, ErrorKind, IoSlice};
 use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::connection::Connection;
@@ -87,13 +89,11 @@ impl Connection {
 
 pub(super) struct ScriptedSocket {
     connection: Rc<Connection>,
-    /// Only a socket with a descriptor is registered. The scripted selector never touches it.
-    stand_in: io::Stdin,
 }
 
 impl ScriptedSocket {
     pub(super) fn new(connection: Rc<Connection>) -> Self {
-        Self { connection, stand_in: io::stdin() }
+        Self { connection }
     }
 
     /// Makes a system call, which a reset may just precede.
@@ -165,8 +165,14 @@ fn write(connection: &Connection, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
 impl Socket for ScriptedSocket {
     const SENDS_FILES: bool = true;
 
+    /// Only a socket with a descriptor is registered. This one stays empty, so a splice finds nothing, and reads.
     fn fd(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.stand_in.as_fd())
+        static STAND_IN: LazyLock<(UnixStream, UnixStream)> = LazyLock::new(|| {
+            let pair = UnixStream::pair().unwrap();
+            pair.0.set_nonblocking(true).unwrap();
+            pair
+        });
+        Some(STAND_IN.0.as_fd())
     }
 
     fn is_at_end(&self) -> bool {
