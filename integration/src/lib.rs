@@ -30,6 +30,14 @@ pub fn noise(len: usize) -> Vec<u8> {
     bytes
 }
 
+/// The manual's samples are doctests. The tutorial's are one program, in `tests/tutorial.rs`.
 #[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct TheReadmesServerCompiles;
+mod manual {
+    #![doc = include_str!("../../README.md")]
+    #![doc = include_str!("../../docs/threads.md")]
+    #![doc = include_str!("../../docs/pipelines.md")]
+    #![doc = include_str!("../../docs/blocking.md")]
+    #![doc = include_str!("../../docs/backpressure.md")]
+    #![doc = include_str!("../../docs/http.md")]
+    #![doc = include_str!("../../docs/layers.md")]
+}

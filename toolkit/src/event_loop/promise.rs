@@ -62,8 +62,9 @@ impl<T> Promise<T> {
         Self(self.0, event_loop.map_or(Needs::NoLoop, |event_loop| Needs::Loop(event_loop.id())))
     }
 
-    /// Calls `then` with the result, on whichever thread has it first.
-    pub(crate) fn then(self, then: impl FnOnce(Result<T>) + Send + 'static) {
+    /// Calls `then` with the result, on whichever thread has it first, so it must not block. A handler uses
+    /// [`Context::when`](crate::Context::when), which comes back to its channel.
+    pub fn then(self, then: impl FnOnce(Result<T>) + Send + 'static) {
         let mut state = lock(&self.0.state);
         let Some(result) = state.result.take() else { return state.waiter = Some(Waiter::Call(Box::new(then))) };
         drop(state);
