@@ -85,7 +85,7 @@ impl<H: Handler> Mailbox<H> {
         let inner = Inner {
             letters: Letters::new(),
             refusal: ctx.state.has(Flags::SEALED).then_some(Refusal::Closed),
-            refuses_writes: ctx.state.has(Flags::OUTPUT_ENDED),
+            refuses_writes: ctx.state.has(Flags::OUTPUT_ENDED | Flags::SHUTDOWN_PREPARED),
             waiters: Waiters::default(),
             throttled: Vec::new(),
         };

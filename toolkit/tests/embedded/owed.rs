@@ -121,3 +121,21 @@ fn a_close_with_a_reset_sends_everything_but_no_sign_of_a_clean_end() {
         ("CUT\n".to_owned(), "local", false)
     );
 }
+
+#[test]
+fn a_mailbox_made_once_the_end_of_the_output_is_under_way_refuses_writes() {
+    let ((mut channel, log), group) = (Probe::echo().open(), ChannelGroup::<Binary>::new());
+    channel.with_handler(|_, ctx| {
+        // The broadcast is delivered as a part of the shutdown, which then waits for the continuation.
+        ctx.join_with(&group, |_, ctx, _| {
+            ctx.when_writable(|probe, ctx| {
+                probe.log.push(format!("accepted {}", ctx.handle().write("late").is_ok()));
+                Ok(())
+            });
+            Ok(())
+        });
+        ctx.broadcast(&group, To::All, "last");
+        ctx.shutdown_output();
+    });
+    assert_eq!(log.take(), ["accepted false"]);
+}
