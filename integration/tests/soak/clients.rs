@@ -83,7 +83,8 @@ pub(crate) const STEADY: Role = Role {
     play: |player| {
         let mut sessions: Vec<_> = player.run.dialects.iter().map(|dialect| open(player, dialect)).collect();
         while player.goes_on() {
-            let session = player.random.choice(&mut sessions).unwrap();
+            sessions.rotate_left(1);
+            let session = &mut sessions[0];
             player.checked(|player| session.pipeline(player).iter().for_each(|exchange| session.expect(exchange)));
         }
         sessions.into_iter().for_each(|session| session.finish(&[]));

@@ -7,7 +7,8 @@ use integration::MIB;
 
 use crate::target::{Target, WORKERS};
 
-/// A loop logs at most this many lines in each window.
+/// The workers, the boss and their two watchdogs each log at most so many lines in each window.
+const LOGGERS: usize = WORKERS + 3;
 const LOG_LINES: usize = 11;
 const LOG_WINDOW: Duration = Duration::from_secs(10);
 
@@ -44,6 +45,6 @@ pub(crate) fn ends_well(mut target: Target, lifetime: Duration) -> usize {
     assert!(status.success(), "it ended with {status}");
     assert!(!log.contains("panicked"), "it panicked");
     let windows = 1 + lifetime.div_duration_f64(LOG_WINDOW) as usize;
-    assert!(lines <= (WORKERS + 1) * LOG_LINES * windows, "it logged {lines} lines");
+    assert!(lines <= LOGGERS * LOG_LINES * windows, "it logged {lines} lines");
     lines
 }

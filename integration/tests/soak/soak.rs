@@ -46,7 +46,7 @@ impl<'a> Soak<'a> {
     fn run(self, setup: Setup) {
         let seconds = env::var("SOAK_SECONDS").map_or(DEFAULT_SECONDS, |seconds| seconds.parse().unwrap());
         let mut command = binary_with_descriptors(self.binary, faults::DESCRIPTORS);
-        command.args(["--idle-timeout", "10s"]).args(self.flags).env("GLIBC_TUNABLES", judge::A_PAGE_PER_ALLOCATION);
+        command.args(["--idle-timeout", "20s"]).args(self.flags).env("GLIBC_TUNABLES", judge::A_PAGE_PER_ALLOCATION);
         let (began, target) = (Instant::now(), Target::start(setup, &mut command));
         let run = Run { target: &target, dialects: self.dialects, famine: self.needs_descriptors.then(<_>::default) };
 
