@@ -2,7 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use eddyline::testing::wait_until;
 use fastrand::Rng;
@@ -31,8 +31,10 @@ const SMALL: Scale = Scale { budget: 8 * MIB, one_in: 40 };
 const WAVE: usize = 100;
 const WAVE_BYTES: usize = 8 * MIB;
 
-/// Well-behaved clients that are in the middle of a small request all along.
+/// Well-behaved clients that are in the middle of a small request all along. They are relieved before any
+/// timeout or ping is due.
 const BYSTANDERS: usize = 10;
+const BYSTANDERS_WAIT: Duration = Duration::from_secs(10);
 
 /// What the budget leaves out: code, the buffers that the loops lend, a wave that is on its way between
 /// threads, and the gaps in each thread's heap.
@@ -62,6 +64,11 @@ impl<'a> Overload<'a> {
         Self { binary, flags: &[], setup, dialect, opening, hoard: hoard.into(), hoarders: 15_000 }
     }
 
+    /// Fewer come, since their handshakes take most of the time.
+    fn over_tls(self) -> Self {
+        Self { setup: Setup::TLS, hoarders: 6000, ..self }
+    }
+
     fn run(self, Scale { budget, one_in }: Scale) {
         static DESCRIPTORS: Mutex<()> = Mutex::new(());
         let _one_at_a_time = DESCRIPTORS.lock();
@@ -79,19 +86,24 @@ impl<'a> Overload<'a> {
         let mut begin = |name: &str| {
             let (mut session, exchange) =
                 (Session::open(&target, &self.dialect, name), (self.dialect.exchange)(&mut random, name, 4 * KIB));
+            // A peer that has never finished a message gives way to those who wait to be accepted.
+            session.ask(&exchange);
             session.client.send(&exchange.request[..exchange.request.len() - 1]);
             move || {
                 session.client.send(&exchange.request[exchange.request.len() - 1..]);
                 session.expect(&exchange);
             }
         };
-        let bystanders: Vec<_> = (0..BYSTANDERS).map(|index| begin(&format!("bystander{index}"))).collect();
         let (mut hoarders, wave) = (Vec::new(), (WAVE_BYTES / self.hoard.len()).clamp(2, WAVE));
         while hoarders.len() < connections {
-            let numbers = hoarders.len()..connections.min(hoarders.len() + wave);
-            hoarders.extend(self.wave(&target, numbers, || begin("visitor")()));
+            let bystanders: Vec<_> = (0..BYSTANDERS).map(|index| begin(&format!("bystander{index}"))).collect();
+            let since = Instant::now();
+            while hoarders.len() < connections && since.elapsed() < BYSTANDERS_WAIT {
+                let numbers = hoarders.len()..connections.min(hoarders.len() + wave);
+                hoarders.extend(self.wave(&target, numbers, || begin("visitor")()));
+            }
+            bystanders.into_iter().for_each(|mut finish| finish());
         }
-        bystanders.into_iter().for_each(|mut finish| finish());
 
         let (grown, shed) =
             (target.memory("VmHWM") - resident, target.metric("connections_closed_total", "over_budget"));
@@ -195,16 +207,14 @@ macro_rules! overloads {
 
 overloads! {
     unfinished_lines: |scale| Overload::of("line-server", LINES, longest_line()).run(scale),
-    unfinished_lines_over_tls: |scale| {
-        Overload { setup: Setup::TLS, ..Overload::of("line-server", LINES, longest_line()) }.run(scale)
-    },
+    unfinished_lines_over_tls: |scale| Overload::of("line-server", LINES, longest_line()).over_tls().run(scale),
     unfinished_heads: |scale| {
         Overload::of("http-server", WEBSOCKET, "GET / HTTP/1.1\r\nX: ".to_owned() + &"x".repeat(63 * KIB)).run(scale)
     },
     unfinished_websocket_messages: |scale| fragments(scale).run(scale),
     unfinished_commands: |scale| words(scale).run(scale),
     unread_lines: |scale| Overload::of("line-server", LINES, lines()).run(scale),
-    unread_lines_over_tls: |scale| Overload { setup: Setup::TLS, ..Overload::of("line-server", LINES, lines()) }.run(scale),
+    unread_lines_over_tls: |scale| Overload::of("line-server", LINES, lines()).over_tls().run(scale),
     unread_offloaded_replies: |scale| Overload::of("offload-server", LINES, lines()).run(scale),
     unread_values: |scale| values().run(scale),
     unread_broadcasts: |scale| rooms().run(scale),
