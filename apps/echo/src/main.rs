@@ -22,10 +22,13 @@ struct Args {
 
 fn main() -> ExitCode {
     cli::main(|Args { common }| {
-        let pipeline = |_: &mut _| Pipeline::codec(Raw).handler(Echo);
-        let server = common.bootstrap()?.bind(&common.listen, pipeline)?;
+        let server = common.bootstrap()?.bind(&common.listen, |_| pipeline())?;
         common.run(server, "nc {host} {port}")
     })
+}
+
+fn pipeline() -> Pipeline<Echo> {
+    Pipeline::codec(Raw).handler(Echo)
 }
 
 struct Echo;
@@ -36,5 +39,21 @@ impl Handler for Echo {
     fn read(&mut self, ctx: &mut Context<Self>, bytes: &[u8]) -> Result {
         ctx.write(bytes);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use eddyline::testing::EmbeddedChannel;
+
+    use super::*;
+
+    #[test]
+    fn bytes_come_back_and_fin_follows_the_clients() {
+        let mut channel = EmbeddedChannel::new(pipeline());
+        channel.send(b"any \xff bytes");
+        channel.close_input();
+        assert_eq!(channel.take_bytes(), b"any \xff bytes");
+        assert!(channel.is_output_closed());
     }
 }

@@ -189,3 +189,31 @@ fn usage(form: String) -> Response<'static> {
 fn reads_only() -> Response<'static> {
     Response::plain(StatusCode::METHOD_NOT_ALLOWED).header("Allow", "GET, HEAD")
 }
+
+#[cfg(test)]
+mod tests {
+    use eddyline::testing::EmbeddedChannel;
+
+    use super::*;
+
+    fn get(target: &str) -> EmbeddedChannel<Router> {
+        let slow = ExecutorGroup::builder().threads(1).build().unwrap();
+        let site = Site { slow, files: None, handshake: Handshake::new(), max_body: 1024 };
+        let mut channel = EmbeddedChannel::new(pipeline(&Arc::new(site)));
+        channel.send(format!("GET {target} HTTP/1.1\r\nHost: test\r\n\r\n"));
+        channel
+    }
+
+    #[test]
+    fn a_path_finds_its_route() {
+        assert!(get("/plaintext").take_text().ends_with("\r\n\r\nHello, World!"));
+        assert!(get("/nowhere").take_text().starts_with("HTTP/1.1 404 "));
+    }
+
+    #[test]
+    fn an_event_comes_each_second() {
+        let mut channel = get("/events");
+        channel.advance(Duration::from_millis(2500));
+        assert_eq!(channel.take_text().matches("data: ").count(), 3);
+    }
+}

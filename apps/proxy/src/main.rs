@@ -47,3 +47,29 @@ fn main() -> ExitCode {
 fn connector(authorities: Option<PathBuf>) -> Result<TlsConnector> {
     authorities.into_iter().fold(TlsConnector::builder(), |builder, file| builder.trust(file)).build()
 }
+
+#[cfg(test)]
+mod tests {
+    use eddyline::testing::EmbeddedChannel;
+
+    use super::*;
+
+    /// An embedded loop cannot dial, so this links the pair that `Relay::dial` would.
+    fn linked_pair() -> [EmbeddedChannel<Relay>; 2] {
+        let mut upstream = EmbeddedChannel::new(Relay::waiting());
+        let handle = upstream.with_handler(|_, ctx| ctx.handle());
+        [upstream.embedded_loop().connect(Relay::linked_to(handle)), upstream]
+    }
+
+    #[test]
+    fn the_upstream_can_answer_after_the_clients_fin() {
+        let [mut client, mut upstream] = linked_pair();
+        client.send("request");
+        client.close_input();
+        assert_eq!(upstream.take_text(), "request");
+        assert!(upstream.is_output_closed());
+
+        upstream.send("response");
+        assert_eq!(client.take_text(), "response");
+    }
+}

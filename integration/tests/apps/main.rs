@@ -2,6 +2,7 @@
 
 mod chat;
 mod command_line;
+mod demo;
 mod echo;
 mod heartbeat;
 mod http;
