@@ -40,7 +40,11 @@ impl Delimited {
 impl Delimiter {
     /// Whether `frame` and the delimiter would read back as a shorter frame.
     fn cuts_short(&self, frame: &[u8]) -> bool {
-        let overlaps = |len| frame.ends_with(&self.0[..len]) && self.0.starts_with(&self.0[len..]);
+        let overlaps = |len: usize| {
+            frame.last() == Some(&self.0[len - 1])
+                && frame.ends_with(&self.0[..len])
+                && self.0.starts_with(&self.0[len..])
+        };
         self.find(frame).is_some() || (1..self.width()).any(overlaps)
     }
 }
@@ -52,10 +56,11 @@ impl Ending for Delimiter {
 
     #[inline]
     fn find(&self, bytes: &[u8]) -> Option<usize> {
-        match self.0[..] {
-            [byte] => find_near(byte, bytes),
-            _ => memmem::find(bytes, &self.0),
-        }
+        // The first place that starts like the delimiter usually is one, and costs far less to find.
+        let at = find_near(self.0[0], bytes)?;
+        let is_here =
+            bytes.len() - at >= self.width() && bytes[at..].iter().zip(&self.0).all(|(one, other)| one == other);
+        if is_here { Some(at) } else { memmem::find(&bytes[at..], &self.0).map(|further| at + further) }
     }
 }
 
