@@ -5,11 +5,26 @@ default:
     @just --list --unsorted
 
 # Run an example: `just run echo`, `just run chat-client`, `just run line --max-line 1KiB`
+[no-cd, no-exit-message]
 run app *flags:
     #!/bin/sh
-    app=$1; shift
-    case $app in *-server | *-client) ;; *) app=$app-server ;; esac
-    exec cargo run --quiet --release --bin "$app" -- "$@"
+    root={{ quote(justfile_directory()) }} app=${1%-server}; shift
+    known=$(cd "$root/apps" && ls -d */src/main.rs */src/bin/* | sed -E 's,.*/bin/,,; s,/.*|(-server)?\.rs$,,' | sort)
+    if ! echo "$known" | grep -qxF -- "$app"; then
+        echo "error: there is no app named \"$app\"; there are: $(echo $known | sed 's/ /, /g')" >&2; exit 2
+    fi
+    case $app in *-client) ;; *) app=$app-server ;; esac
+    exec cargo run --release --manifest-path "$root/Cargo.toml" --bin "$app" -- "$@"
+
+# Start an example, play a short exchange that shows its pattern, and stop it: `just demo chat`
+[no-exit-message]
+demo app:
+    @cargo run --quiet --package eddyline-demo -- "$1"
+
+# Copy an example into a project of your own: `just new line ../my-server`
+[no-cd, no-exit-message]
+new template dir *flags:
+    @cargo run --quiet --manifest-path {{ quote(justfile_directory() / "tools/new/Cargo.toml") }} -- "$@"
 
 # Make a self-signed certificate for development, in certs/
 cert *names:
@@ -29,6 +44,10 @@ check:
     cargo clippy --manifest-path integration/bench/Cargo.toml --all-targets -- -D warnings
     cargo fmt --manifest-path integration/fuzz/Cargo.toml --check
     cargo clippy --manifest-path integration/fuzz/Cargo.toml --no-default-features -- -D warnings
+
+# Check the package, use from git, and a copy of each template: `just packaging`, `just packaging chat`
+packaging *steps:
+    @integration/packaging "$@"
 
 # Fuzz each decoder for so many seconds: `just fuzz`, `just fuzz http 600`
 fuzz target="all" seconds="180":
