@@ -8,14 +8,14 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::{SockAddr, Socket, Type};
+use socket2::{SockAddr, Socket};
 
 use super::ClientBootstrap;
 use crate::channel::{Channel, Lease};
 use crate::event_loop::{Flow, LoopContext, Signals, Source, SourceId, Time, TimerId, Work};
 use crate::executor::submit_shared;
 use crate::pipeline::{Endpoint, Ends, Handler, Observer, Pipeline};
-use crate::selector::Readiness;
+use crate::selector::{Readiness, stream_socket};
 use crate::{Address, Error, Refusal, Result};
 
 /// RFC 8305's delay before the next address joins the race.
@@ -140,8 +140,7 @@ impl Connector {
     }
 
     fn dial(&self, cx: &mut LoopContext, address: &SockAddr) -> io::Result<Socket> {
-        let socket = Socket::new(address.domain(), Type::STREAM, None)?;
-        socket.set_nonblocking(true)?;
+        let socket = stream_socket(address.domain())?;
         self.settings.socket_options.apply(&socket, !address.is_unix())?;
         self.settings.socket_options.call_hook(&socket)?;
         match socket.connect(address) {

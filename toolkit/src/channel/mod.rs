@@ -48,6 +48,8 @@ bitflags::bitflags! {
         const BROKEN = 1 << 5;
         /// When the last run ended, any silence was the channel's own doing.
         const HOLDING_BACK = 1 << 7;
+        /// The output waits for the replies that are about to join it.
+        const CORKED = 1 << 8;
     }
 }
 
@@ -131,11 +133,14 @@ impl<S: Socket> Source for Channel<S> {
             self.endpoint.settle(cx);
             self.read(cx, &mut frames);
             self.endpoint.settle(cx);
-            self.write(cx);
+            self.write(cx, signals);
             more = self.has_work();
             if !more || frames == 0 {
                 break;
             }
+        }
+        if self.status.contains(Status::CORKED) {
+            cx.uncork_soon(self.endpoint.state.id);
         }
         // Decoding is the only progress that a broken channel can make.
         if self.status.contains(Status::BROKEN) && frames < FRAMES_PER_TURN {

@@ -3,13 +3,16 @@
 use std::io::{self, ErrorKind, IoSlice};
 
 use super::{Channel, Socket, Status};
-use crate::event_loop::LoopContext;
+use crate::event_loop::{LoopContext, Signals};
 use crate::pipeline::{CloseReason, Flags, Output};
 
 /// The kernel would copy megabytes in one call, and hold the loop for as long.
 const BYTES_PER_WRITE: usize = 512 * 1024;
 
 const PIECES_PER_WRITE: usize = 64;
+
+/// From here on a write costs more for its bytes than for the call.
+const CORKED_BELOW: usize = 16 * 1024;
 
 impl<S: Socket> Channel<S> {
     #[inline]
@@ -24,19 +27,34 @@ impl<S: Socket> Channel<S> {
 
     #[inline]
     fn can_write_to_socket(&self) -> bool {
-        self.status.contains(Status::WRITABLE) && self.endpoint.has_wire_output(self.sends_files())
+        self.status.contains(Status::WRITABLE)
+            && !self.status.contains(Status::CORKED)
+            && self.endpoint.has_wire_output(self.sends_files())
     }
 
     /// Writes at most once.
     #[inline]
-    pub(super) fn write(&mut self, cx: &mut LoopContext) {
+    pub(super) fn write(&mut self, cx: &mut LoopContext, signals: Signals) {
         if self.endpoint.state.has(Flags::ABORTED) {
             return;
         }
         self.endpoint.before_write(cx);
+        self.status.set(Status::CORKED, self.is_worth_corking(cx, signals));
         let written = if self.can_write_to_socket() { self.write_with(cx, write_some) } else { 0 };
         self.endpoint.written(cx, written);
         self.endpoint.read_file_piece(cx, self.sends_files());
+    }
+
+    /// Requests that leave the loop one by one would otherwise cost a write each.
+    #[inline]
+    fn is_worth_corking(&self, cx: &LoopContext, signals: Signals) -> bool {
+        let state = &self.endpoint.state;
+        state.in_flight() > 0
+            && (1..CORKED_BELOW).contains(&state.pending())
+            && self.status.contains(Status::WRITABLE)
+            && !state.has(Flags::UNWRITABLE)
+            && !signals.intersects(Signals::WRITABLE | Signals::DEADLINE | Signals::TERMINATE)
+            && !cx.event_loop().is_dedicated()
     }
 
     /// Makes one call to the socket, and returns how much it took.

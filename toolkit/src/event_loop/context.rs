@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::buffers::Buffers;
+use super::corks::Corks;
 use super::local::Locals;
 use super::log_limit::LogLimit;
 use super::shutdown::Drain;
@@ -33,6 +34,7 @@ pub struct LoopContext {
     pub(super) keepers: Rc<()>,
     pub(super) watched: Watched,
     pub(super) end_of_turn: Vec<Arc<dyn EndOfTurn>>,
+    pub(super) corks: Corks,
     pub(super) turn_began: Time,
     pub(crate) clock: Clock,
     pub(crate) buffers: Buffers,
@@ -56,6 +58,7 @@ impl LoopContext {
             keepers: Rc::default(),
             watched: Watched::default(),
             end_of_turn: Vec::new(),
+            corks: Corks::default(),
             turn_began: Time::default(),
             clock,
             buffers: Buffers::default(),

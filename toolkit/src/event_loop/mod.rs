@@ -9,6 +9,7 @@ mod buffers;
 mod chooser;
 mod clock;
 mod context;
+mod corks;
 mod counters;
 mod dedicated;
 mod group;

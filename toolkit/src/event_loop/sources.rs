@@ -200,6 +200,10 @@ impl Sources {
         !(self.postponed.is_empty() && self.unfinished.is_empty() && self.woken.is_empty())
     }
 
+    pub(super) fn has_batch(&self) -> bool {
+        !self.batch.is_empty()
+    }
+
     pub(super) fn has_woken(&self) -> bool {
         !self.woken.is_empty()
     }

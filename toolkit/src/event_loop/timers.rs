@@ -4,8 +4,8 @@
 //! out when they outnumber the live ones, so cancelling costs constant time and memory stays flat.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
+use dary_heap::QuaternaryHeap;
 use slab::Slab;
 
 use super::{LoopContext, SourceId, Time};
@@ -38,7 +38,8 @@ pub(super) enum Action {
 
 #[derive(Default)]
 pub(super) struct Timers {
-    deadlines: BinaryHeap<Reverse<(Time, TimerId)>>,
+    /// Half as deep as a binary heap, and so half the cache misses when there are many.
+    deadlines: QuaternaryHeap<Reverse<(Time, TimerId)>>,
     live: Slab<(u32, Action)>,
     generation: u32,
 }

@@ -60,6 +60,7 @@ impl LoopContext {
         self.turn_began = began;
         super::wall_clock::forget();
         self.sources.batch_unfinished();
+        let is_busy = self.sources.has_batch() || !self.event_loop.0.queue.is_empty();
         self.run_io();
 
         let io_ended = self.clock.read();
@@ -68,6 +69,7 @@ impl LoopContext {
         self.run_tasks(began, self.io_ratio.task_time(io_ended - began));
 
         let task_time = self.clock.recent() - io_ended;
+        self.uncork_if_due(is_busy);
         if self.sources.has_woken() {
             self.sources.batch_woken();
             self.run_batch();
@@ -98,6 +100,7 @@ impl LoopContext {
     /// Whether a turn would do anything without a new event.
     pub(crate) fn has_work(&mut self) -> bool {
         self.sources.has_work()
+            || !self.corks.sources.is_empty()
             || !self.end_of_turn.is_empty()
             || !self.event_loop.0.queue.is_empty()
             || self.next_deadline().is_some_and(|deadline| deadline <= self.clock.recent())

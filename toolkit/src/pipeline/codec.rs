@@ -69,6 +69,12 @@ pub trait Codec: Sized + 'static {
         let _ = (reason, out);
     }
 
+    /// Whether a FIN now would pass for the end of a message that is not complete. If so, a close
+    /// [ends with a reset](super::ChannelContext::close_with_reset).
+    fn is_cut_short(&self) -> bool {
+        false
+    }
+
     /// `Some` if `encode` keeps no state, so that a [broadcast](super::ChannelGroup) can be encoded once for
     /// many channels. Codecs of one type must return the same number only if they encode alike.
     fn shared_encoding(&self) -> Option<u64> {

@@ -125,6 +125,9 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
             },
             Event::Seal(reason) => {
                 stack.codec().encode_last(reason, &mut channel.state.output);
+                if stack.codec().is_cut_short() {
+                    channel.state.flags |= Flags::WANTS_RESET;
+                }
                 return Ok(());
             }
             Event::Draining => {

@@ -2,6 +2,9 @@
 
 use crate::event_loop::Buffers;
 
+/// The allocator remaps a buffer this large, where a new one would cost a copy and a fault for each page.
+const GROWN_IN_PLACE: usize = 128 * 1024;
+
 #[derive(Default)]
 pub(super) struct Held {
     bytes: Vec<u8>,
@@ -26,8 +29,12 @@ impl Held {
 
     /// The buffer, to append about `len` bytes to.
     pub(super) fn grow(&mut self, len: usize, buffers: &mut Buffers) -> &mut Vec<u8> {
-        if self.bytes.capacity() - self.bytes.len() < len {
-            self.move_to_fit(len, buffers);
+        match self.bytes.capacity() - self.bytes.len() < len {
+            true if self.start == 0 && self.bytes.len() >= GROWN_IN_PLACE => {
+                self.bytes.reserve_exact((self.bytes.len() + len).next_power_of_two() - self.bytes.len());
+            }
+            true => self.move_to_fit(len, buffers),
+            false => {}
         }
         &mut self.bytes
     }

@@ -21,7 +21,7 @@ use std::time::Instant;
 pub(crate) use page_cache::is_cached;
 pub(crate) use pipe::Pipe;
 pub(crate) use send_queue::send_queue_len;
-pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, open_descriptors, sendfile};
+pub(crate) use sockets::{HAS_SENDFILE, INHERITS_OPTIONS, accept, open_descriptors, sendfile, stream_socket};
 pub use transport::Transport;
 pub(crate) use udp::Udp;
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 
-use socket2::{SockAddr, Socket};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 /// Whether an accepted socket is known to start with its listener's options, which saves setting them.
 pub(crate) const INHERITS_OPTIONS: bool = cfg!(target_os = "linux");
@@ -23,6 +23,14 @@ pub(crate) fn sendfile(_: &Socket, _: &File, _: u64, _: usize) -> io::Result<usi
 /// How many descriptors the process has, or 0 if the system does not say.
 pub(crate) fn open_descriptors() -> usize {
     std::fs::read_dir("/dev/fd").map_or(0, Iterator::count)
+}
+
+/// A non-blocking stream socket.
+pub(crate) fn stream_socket(domain: Domain) -> io::Result<Socket> {
+    #[cfg(target_os = "linux")]
+    return Socket::new(domain, Type::STREAM.nonblocking(), None);
+    #[cfg(not(target_os = "linux"))]
+    Socket::new(domain, Type::STREAM, None).and_then(|socket| socket.set_nonblocking(true).map(|()| socket))
 }
 
 /// Accepts a connection as a non-blocking socket.

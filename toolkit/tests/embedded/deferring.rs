@@ -72,3 +72,14 @@ fn a_shutdown_lets_work_in_flight_and_the_requests_behind_it_finish() {
     channel.advance(2 * SECOND);
     assert_eq!(reason(&channel), "shutdown");
 }
+
+#[test]
+fn replies_that_are_deferred_one_by_one_share_a_write() {
+    let probe = Probe::new(|ctx, line| {
+        ctx.defer(|_, ctx, line: eddyline::Result<String>| write(ctx, &line?)).complete(line.to_owned());
+        Ok(())
+    });
+    let mut channel = EmbeddedChannel::new(probe.pipeline());
+    channel.send("a\nb\nc\nd\n");
+    assert_eq!((channel.take_text().as_str(), channel.socket_calls().1), ("a\nb\nc\nd\n", 1));
+}

@@ -60,6 +60,11 @@ impl Encoder {
         self.phase == Phase::Switched
     }
 
+    /// Whether it is amid a body that has no length.
+    pub(super) fn is_ended_by_close(&self) -> bool {
+        self.phase == Phase::UntilClose
+    }
+
     #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
         self.send_continue(out);

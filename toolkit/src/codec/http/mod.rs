@@ -177,6 +177,10 @@ impl<B: Bodies> Codec for Http<B> {
         self.encoder.encode_last(reason, &self.decoder, out);
     }
 
+    fn is_cut_short(&self) -> bool {
+        self.encoder.is_ended_by_close()
+    }
+
     fn max_buffered(&self) -> usize {
         // A whole chunked body is held with its framing, which may be as large again.
         let Limits { head, body, .. } = self.decoder.limits;

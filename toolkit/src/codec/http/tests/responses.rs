@@ -100,3 +100,13 @@ fn there_is_one_date_and_it_is_the_present_unless_the_handler_gave_one() {
     assert!((before..std::time::SystemTime::now()).contains(&httpdate::parse_http_date(dates[0]).unwrap()));
     assert_eq!(dates[1..], ["then"]);
 }
+
+#[test]
+fn a_body_with_no_length_that_fails_midway_does_not_end_with_a_fin() {
+    let head = || Reply::from(Response::ok().stream(None));
+    for mut channel in both_modes(move |_| Ok(vec![head(), Reply::chunk("half"), head()])) {
+        channel.send(OLD);
+        assert!(sent(&mut channel).ends_with("half"));
+        assert!(channel.close_reason().is_some() && !channel.is_output_closed());
+    }
+}
