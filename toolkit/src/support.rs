@@ -32,6 +32,16 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Refuses a number of threads that `owner`, such as "a pool", cannot have.
+pub(crate) fn check_threads(owner: &str, threads: usize) -> Result {
+    /// Far more than any machine has cores, and few enough to refuse a typing mistake at once.
+    const MAX_THREADS: usize = 4096;
+    if !(1..=MAX_THREADS).contains(&threads) {
+        return Err(Error::misuse(format!("{owner} needs from 1 to {MAX_THREADS} threads, not {threads}")));
+    }
+    Ok(())
+}
+
 /// `memchr`, for bytes that are usually near. The library picks its vector width through three calls,
 /// which for a short line cost more than the search; SSE2 is always there, and inlines.
 #[inline(always)]

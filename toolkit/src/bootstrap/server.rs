@@ -12,6 +12,7 @@ use crate::{Address, Metrics, Result};
 /// How long to wait for a boss loop to close its listener. Only a blocked one takes more than a moment.
 const CLOSE_LISTENER: Duration = Duration::from_secs(1);
 
+/// A pool gets this long even when the loops have used up the timeout, so that a job about to end is not abandoned.
 const POOL_GRACE: Duration = Duration::from_millis(250);
 
 /// Listeners that share their groups, a connection cap and a memory budget.

@@ -44,8 +44,8 @@ bitflags::bitflags! {
         const FIN_RECEIVED = 1 << 3;
         /// All the output has been written, and so has any FIN that is to follow it.
         const OUTPUT_DONE = 1 << 4;
-        const FIN_QUEUED = 1 << 6;
         const BROKEN = 1 << 5;
+        const FIN_QUEUED = 1 << 6;
         /// When the last run ended, any silence was the channel's own doing.
         const HOLDING_BACK = 1 << 7;
         /// The output waits for the replies that are about to join it.

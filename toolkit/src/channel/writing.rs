@@ -9,6 +9,7 @@ use crate::pipeline::{CloseReason, Flags, Output};
 /// The kernel would copy megabytes in one call, and hold the loop for as long.
 const BYTES_PER_WRITE: usize = 512 * 1024;
 
+/// Their slices are on the stack, and a further call is cheap beside this many segments.
 const PIECES_PER_WRITE: usize = 64;
 
 /// From here on a write costs more for its bytes than for the call.

@@ -17,6 +17,7 @@ const PAUSE_AFTER_FAILED_REBUILD: Duration = Duration::from_millis(10);
 
 /// What a loop does when it has nothing to do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SelectStrategy {
     /// It sleeps until there is something.
     #[default]

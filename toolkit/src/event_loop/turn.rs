@@ -21,6 +21,9 @@ const MAX_TASK_TIME: Duration = Duration::from_millis(10);
 /// A clock read costs as much as a small task, so after the first few it is read only this often.
 const TASKS_PER_CLOCK_READ: usize = 8;
 
+/// A manual clock never runs out, so a count ends the task phase as well.
+const MAX_TASK_ROUNDS: usize = 1 << 20;
+
 /// The percentage of a busy loop's time that goes to I/O.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct IoRatio(u8);
@@ -132,9 +135,8 @@ impl LoopContext {
             Some(time) => (self.clock.recent() + time, usize::MAX, self.timers.len()),
             None => (Time::NEVER, self.event_loop.0.queue.admitted(), self.timers.len()),
         };
-        // A manual clock never runs out, so a count ends the phase as well.
         let mut unclocked = false;
-        for round in 0..most_tasks.max(most_timers).min(1 << 20) {
+        for round in 0..most_tasks.max(most_timers).min(MAX_TASK_ROUNDS) {
             let fired = round < most_timers && self.fire_timer(due);
             let ran = round < most_tasks && self.run_task();
             if !(fired || ran) {

@@ -4,11 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::pool::{AnyPool, Job, Overflow, Pool, StateBuilder};
+use crate::Result;
 use crate::event_loop::{LoopContext, Promise};
-use crate::support::{catch, opaque_debug};
-use crate::{Error, Result};
-
-const MAX_THREADS: usize = 4096;
+use crate::support::{catch, check_threads, opaque_debug};
 
 /// Threads for work that would block a loop, each with its own state of type `S`.
 ///
@@ -143,9 +141,7 @@ impl ExecutorGroupBuilder {
     /// panicked builds its state afresh.
     pub fn build_with<S>(self, state: impl Fn() -> Result<S> + Send + Sync + 'static) -> Result<ExecutorGroup<S>> {
         let Self { name, threads, queue_limit } = self;
-        if !(1..=MAX_THREADS).contains(&threads) {
-            return Err(Error::misuse(format!("a pool needs from 1 to {MAX_THREADS} threads, not {threads}")));
-        }
+        check_threads("a pool", threads)?;
         let state: StateBuilder<S> = Box::new(move || catch(&state).flatten());
         let owner = Owner(Pool::new(name, threads, queue_limit, state)?);
         owner.0.start()?;

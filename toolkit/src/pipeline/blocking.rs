@@ -1,8 +1,8 @@
 //! Handlers that may block.
 //!
 //! The handler and a batch of owned messages move into a job and come back, so no channel is tied to a
-//! thread. Replies go through the channel's mailbox, which stays corked while the job is quick: a whole
-//! batch then costs one wake-up each way and one write. A lone message needs no cork, and so no timer.
+//! thread. Replies go through the channel's mailbox, which stays muted while the job is quick: a whole
+//! batch then costs one wake-up each way and one write. A lone message needs no muting, and so no timer.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -165,7 +165,7 @@ impl<B: BlockingHandler> Blocking<B> {
 
     fn end_slice_after(&mut self, ctx: &mut Context<Self>, delay: Duration) {
         self.slice = Some(ctx.schedule(delay, move |this, ctx| {
-            if !ctx.handle().0.uncork() {
+            if !ctx.handle().0.unmute() {
                 this.end_slice_after(ctx, LONGEST_SLICE.min(2 * delay));
             }
             Ok(())
@@ -175,7 +175,7 @@ impl<B: BlockingHandler> Blocking<B> {
     fn came_back(&mut self, ctx: &mut Context<Self>, outcome: Result<Option<(B, Batch<B>)>>) -> Result {
         if let Some(timer) = self.slice.take() {
             ctx.cancel(timer);
-            ctx.handle().0.uncork();
+            ctx.handle().0.unmute();
         }
         let Some((handler, rest)) = outcome? else {
             ctx.close();
@@ -198,7 +198,7 @@ fn run_batch<B: BlockingHandler>(
     mut batch: Batch<B>,
 ) -> Result<Option<(B, Batch<B>)>> {
     if batch.len() > 1 {
-        handle.0.cork();
+        handle.0.mute();
     }
     let ctx = &mut BlockingContext { job, handle, closing: false };
     while let Some(message) = batch.pop_front() {
@@ -206,7 +206,7 @@ fn run_batch<B: BlockingHandler>(
         if ctx.closing || ctx.is_closed() {
             return Ok(None);
         }
-        if handle.0.is_full() || !handle.0.is_corked() {
+        if handle.0.is_full() || !handle.0.is_muted() {
             break;
         }
     }

@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use super::remote::Remote;
 use super::stack::Sink;
-use super::state::{ChannelState, Flags, Origin};
-use super::{ChannelOptions, CloseReason, PauseGuard, Protocol};
+use super::state::{ChannelState, Origin};
+use super::{ChannelOptions, CloseReason, Flags, PauseGuard, Protocol};
 use crate::Address;
 use crate::event_loop::{EventLoop, LoopContext, SourceId, TimerId};
 use crate::support::opaque_debug;

@@ -101,6 +101,7 @@ pub trait Codec: Sized + 'static {
 
 /// What a codec is ready for. See [`Codec::poll`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CodecState {
     /// More input, whenever it comes.
     Ready,

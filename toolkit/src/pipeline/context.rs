@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use super::channel_context::derefs_to_channel;
 use super::stack::Sink;
-use super::state::Flags;
 use super::target::{Locate, Target};
-use super::{ChannelContext, Handler, Layer, Leftover, Out, Pipeline};
+use super::{ChannelContext, Flags, Handler, Layer, Leftover, Out, Pipeline};
 use crate::Result;
 use crate::event_loop::{LoopContext, Repeat, TimerId};
 use crate::support::opaque_debug;
@@ -115,7 +114,7 @@ impl<H: Handler> Context<'_, H> {
     /// to a later message then waits its turn.
     #[inline]
     pub fn reply_later(&mut self) {
-        self.state.flags |= Flags::GATHERING;
+        self.state.flags |= Flags::REPLIES_LATER;
     }
 
     pub(super) fn target(&self) -> Target<H> {

@@ -4,9 +4,9 @@
 use std::any::Any;
 
 use super::stack::StageEvent;
-use super::state::{Flags, Origin};
+use super::state::Origin;
 use super::target::Locate;
-use super::{ChannelContext, CloseReason, Codec, Context, Handler, Output, Stack};
+use super::{ChannelContext, CloseReason, Codec, Context, Flags, Handler, Output, Stack};
 use crate::{Error, Result};
 
 pub(super) enum Event<'a> {

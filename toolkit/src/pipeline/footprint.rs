@@ -1,6 +1,6 @@
-//! What a channel counts for in the memory budget.
+//! The buffers that a channel borrows for a run, and what it counts for in the memory budget afterwards.
 
-use super::Endpoint;
+use super::{Endpoint, Output};
 use crate::event_loop::LoopContext;
 
 /// A channel is charged after each run. What others leave with it in between is charged in steps of this.
@@ -17,5 +17,30 @@ impl Endpoint {
             Some(extras) => extras.groups.values().fold(own, |sum, seat| sum.saturating_add(seat.footprint())),
             None => own,
         }
+    }
+
+    #[inline]
+    pub(crate) fn borrow_buffers(&mut self, cx: &mut LoopContext) {
+        self.state.output.borrow_buffer(&mut cx.buffers);
+        if let Some(extras) = &mut self.state.extras {
+            extras.layers.outputs().for_each(|output| output.borrow_buffer(&mut cx.buffers));
+        }
+    }
+
+    /// Returns the bytes that the buffers, the layers and the mailbox still keep alive.
+    #[inline]
+    fn return_buffers(&mut self, cx: &mut LoopContext) -> usize {
+        self.state.tidy();
+        let mut footprint = self.held.footprint();
+        let mut give_back = |output: &mut Output| {
+            output.return_buffer(&mut cx.buffers);
+            footprint += output.footprint();
+        };
+        let Some(extras) = &mut self.state.extras else {
+            give_back(&mut self.state.output);
+            return footprint;
+        };
+        extras.layers.outputs().rev().chain([&mut self.state.output]).for_each(give_back);
+        footprint + extras.layers.footprint() + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
     }
 }

@@ -113,7 +113,7 @@ impl Endpoint {
         }
         self.state.count_replies(before);
         if self.state.in_flight() == 0 {
-            self.state.flags -= Flags::GATHERING;
+            self.state.flags -= Flags::REPLIES_LATER;
         }
         decoded.used
     }

@@ -86,6 +86,7 @@ pub trait Layer: Any {
 
 /// What becomes of undecoded input when a layer is [added](super::Context::add_layer).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Leftover {
     /// It is the new layer's first input. If the layer is added later than in `read`, the start of a frame
     /// that the codec has already seen stays with the codec.

@@ -42,7 +42,7 @@ pub(super) struct Mailbox<H: Handler> {
     /// The loop has been told that there is mail.
     due: AtomicBool,
     /// A job is at work whose replies the loop will fetch by itself.
-    corked: AtomicBool,
+    muted: AtomicBool,
 }
 
 struct Inner<H: Handler> {
@@ -96,7 +96,7 @@ impl<H: Handler> Mailbox<H> {
             inner: Mutex::new(inner),
             bytes: 0.into(),
             due: false.into(),
-            corked: false.into(),
+            muted: false.into(),
         });
         ctx.state.extras().mailbox = Some(Rc::new(mailbox.clone()));
         mailbox
@@ -106,20 +106,20 @@ impl<H: Handler> Mailbox<H> {
         self.bytes.load(Ordering::Relaxed) >= CAPACITY
     }
 
-    pub(super) fn is_corked(&self) -> bool {
-        self.corked.load(Ordering::Relaxed)
+    pub(super) fn is_muted(&self) -> bool {
+        self.muted.load(Ordering::Relaxed)
     }
 
-    pub(super) fn cork(&self) {
+    pub(super) fn mute(&self) {
         let _inner = lock(&self.inner);
-        self.corked.store(true, Ordering::Relaxed);
+        self.muted.store(true, Ordering::Relaxed);
     }
 
-    /// For the channel's own loop, which then finds any mail due. Returns whether it was corked.
-    pub(super) fn uncork(&self) -> bool {
+    /// For the channel's own loop, which then finds any mail due. Returns whether it was muted.
+    pub(super) fn unmute(&self) -> bool {
         let inner = lock(&self.inner);
         self.due.store(!inner.letters.is_empty(), Ordering::Release);
-        self.corked.swap(false, Ordering::Relaxed)
+        self.muted.swap(false, Ordering::Relaxed)
     }
 
     pub(super) fn is_open_to_writes(&self) -> bool {
@@ -131,7 +131,7 @@ impl<H: Handler> Mailbox<H> {
         lock(&self.inner).refusal
     }
 
-    /// Posts a message. If it is `quiet` and the mailbox is corked, the loop hears of it only once that is full.
+    /// Posts a message. If it is `quiet` and the mailbox is muted, the loop hears of it only once that is full.
     pub(super) fn write(
         &self,
         message: Out<'static, H::Protocol>,
@@ -143,7 +143,7 @@ impl<H: Handler> Mailbox<H> {
         if let Some(reason) = inner.refusal.or(ended).or(self.is_full().then_some(Refusal::Full)) {
             return Err(Refused { reason, value: message });
         }
-        self.push(inner, Letter::Write(message), size, !(quiet && self.is_corked()));
+        self.push(inner, Letter::Write(message), size, !(quiet && self.is_muted()));
         Ok(())
     }
 

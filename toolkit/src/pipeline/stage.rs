@@ -6,8 +6,7 @@ use std::time::Duration;
 use super::channel_context::derefs_to_channel;
 use super::driver::Event;
 use super::stack::{Sink, StageEvent};
-use super::state::Flags;
-use super::{ChannelContext, Idle, In, Out, Output, Protocol};
+use super::{ChannelContext, Flags, Idle, In, Out, Output, Protocol};
 use crate::Result;
 use crate::event_loop::TimerId;
 use crate::support::opaque_debug;
@@ -99,7 +98,7 @@ impl<S: Stage> StageContext<'_, '_, S> {
     /// [still owes earlier replies](super::Context::reply_later).
     pub fn write(&mut self, message: impl Into<Out<'static, S::Lower>>) {
         let message = message.into();
-        if self.reading && self.state.has(Flags::GATHERING) {
+        if self.reading && self.state.has(Flags::REPLIES_LATER) {
             let call: StageCall<S> = Box::new(move |_, ctx| {
                 ctx.write(message);
                 Ok(())

@@ -152,7 +152,7 @@ fn content_length(value: &[u8]) -> Result<u64, Fault> {
 /// Allows what RFC 3986 does in a host and port, so that it is safe to put back into a URL.
 #[inline(always)]
 fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
-    const ALLOWED: [bool; 256] = super::response::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
+    const ALLOWED: [bool; 256] = super::fields::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
     host.iter().all(|&byte| ALLOWED[usize::from(byte)]).then_some(host).ok_or(bad("the host is malformed"))
 }
 

@@ -36,6 +36,7 @@
 mod body;
 mod decoder;
 mod encoder;
+mod fields;
 mod head;
 mod request;
 mod response;
@@ -47,8 +48,9 @@ pub use ::http::{Method, StatusCode, Version};
 pub use decoder::{Bodies, Streamed, Whole};
 use decoder::{Decoder, Limits};
 use encoder::Encoder;
+pub use fields::Fields;
 pub use request::{BodyPart, Headers, OwnedRequest, Part, Request};
-pub use response::{Fields, Reply, Response};
+pub use response::{Reply, Response};
 
 use crate::support::opaque_debug;
 use crate::{CloseReason, Codec, CodecState, Error, Output, OwnedProtocol, Protocol, Result};

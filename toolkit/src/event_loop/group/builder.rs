@@ -10,11 +10,8 @@ use crate::event_loop::select::OpenSelector;
 use crate::event_loop::watchdog::Watchdog;
 use crate::event_loop::{Chooser, EventLoop, IoRatio, RoundRobin, Rundown, SelectStrategy};
 use crate::selector::Transport;
-use crate::support::{lock, opaque_debug};
+use crate::support::{check_threads, lock, opaque_debug};
 use crate::{Error, Result};
-
-/// Far more than any machine has cores, and few enough to refuse a typing mistake at once.
-const MAX_THREADS: usize = 4096;
 
 /// The settings of an [`EventLoopGroup`].
 #[must_use]
@@ -103,9 +100,7 @@ impl EventLoopGroupBuilder {
         let Self { name, threads, io_ratio, chooser, watchdog, strategy, max_channel_threads, .. } = self;
         let settings =
             Settings { name: name.clone(), io_ratio: IoRatio::new(io_ratio)?, strategy, max_channel_threads };
-        if !(1..=MAX_THREADS).contains(&threads) {
-            return Err(Error::misuse(format!("a group needs from 1 to {MAX_THREADS} threads, not {threads}")));
-        }
+        check_threads("a group", threads)?;
         let failed =
             |error| Error::io(format_args!("cannot start {threads} {name} loops on the {transport} transport"), error);
         let open = |index| {

@@ -69,8 +69,8 @@ impl<P: SharedProtocol> Member<P> {
         range: Range<usize>,
     ) {
         let Context { channel, sink, .. } = ctx;
-        let muted = !channel.state.takes_writes();
-        let shared = sink.shared_encoding().filter(|_| !muted);
+        let takes_writes = channel.state.takes_writes();
+        let shared = sink.shared_encoding().filter(|_| takes_writes);
         let shared = shared.map(|settings| {
             batch.encoded((pipeline, settings), |envelope, out| encode(*sink, channel.cx, envelope, out))
         });
@@ -90,7 +90,7 @@ impl<P: SharedProtocol> Member<P> {
                 if wanted {
                     self.close(channel);
                 }
-            } else if shared.is_none() && !muted {
+            } else if shared.is_none() && takes_writes {
                 encode(*sink, channel.cx, envelope, &mut channel.state.output);
             }
         }

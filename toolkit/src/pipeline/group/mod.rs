@@ -88,6 +88,7 @@ struct Shared<P: SharedProtocol> {
 
 /// Who gets a broadcast.
 #[derive(Clone)]
+#[non_exhaustive]
 pub enum To {
     /// Every member.
     All,
@@ -118,6 +119,7 @@ impl To {
 
 /// What becomes of a member that is so far behind that its group is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SlowMember {
     /// Publishers wait for it, as long as it takes half of the group's capacity in each such period.
     /// Otherwise it is aborted with [`CloseReason::TooSlow`](super::CloseReason::TooSlow). So is a member

@@ -1,11 +1,14 @@
 //! Bytes on their way to the socket: whole segments, then a tail that small writes are copied into.
 
-use std::collections::VecDeque;
+mod queue;
+mod sending;
+
 use std::ops::Range;
 use std::{fmt, io, mem};
 
 use bytes::Bytes;
 
+use self::queue::{Queue, Segment};
 use super::payload::Repr;
 use super::{FileRegion, Payload};
 use crate::Result;
@@ -31,54 +34,6 @@ pub struct Output {
 }
 
 opaque_debug!(Output);
-
-/// Never empty.
-#[derive(Default)]
-struct Queue {
-    segments: VecDeque<Segment>,
-    /// The length of all the segments, and how much of the first has been sent.
-    bytes: usize,
-    sent: usize,
-    /// How much of `bytes` is in files.
-    in_files: usize,
-    /// The unused capacity behind the segments' bytes.
-    slack: usize,
-}
-
-enum Segment {
-    /// With the unused capacity behind them, where that is known.
-    Bytes(Bytes, usize),
-    File(FileRegion),
-    Marker(Marker),
-}
-
-impl Segment {
-    fn owning(bytes: Vec<u8>) -> Self {
-        let slack = bytes.capacity() - bytes.len();
-        Self::Bytes(bytes.into(), slack)
-    }
-
-    fn slack(&self) -> usize {
-        if let Self::Bytes(_, slack) = self { *slack } else { 0 }
-    }
-
-    /// `None` for a file.
-    fn bytes(&self) -> Option<&[u8]> {
-        match self {
-            Self::Bytes(bytes, _) => Some(bytes),
-            Self::File(_) => None,
-            Self::Marker(_) => Some(&[]),
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.bytes().map_or(self.file_len(), <[u8]>::len)
-    }
-
-    fn file_len(&self) -> usize {
-        if let Self::File(region) = self { region.len } else { 0 }
-    }
-}
 
 impl Output {
     /// Appends `payload`, without a copy if it is owned and large.
@@ -195,73 +150,6 @@ impl Output {
         self.queue.get_or_insert_default().push(Segment::owning(bytes));
     }
 
-    /// All that waits, if it is in one piece.
-    #[inline]
-    pub(crate) fn contiguous(&self) -> Option<&[u8]> {
-        self.queue.is_none().then_some(&self.tail)
-    }
-
-    /// What is left of the file that is to be sent next, if a file is.
-    #[inline]
-    pub(crate) fn front_file(&self) -> Option<FileRegion> {
-        let queue = self.queue.as_ref()?;
-        if let Segment::File(region) = queue.segments.front()? { Some(region.skip(queue.sent)) } else { None }
-    }
-
-    /// Puts `piece` in the place of as many bytes of the front file.
-    pub(crate) fn replace_front_of_file(&mut self, piece: Bytes) {
-        let (Some(region), Some(queue)) = (self.front_file(), &mut self.queue) else { return };
-        let (old, rest) = (queue.segments.pop_front(), region.skip(piece.len()));
-        queue.in_files -= old.map_or(0, |old| old.len()) - rest.len;
-        queue.bytes -= mem::take(&mut queue.sent);
-        if !rest.is_empty() {
-            queue.segments.push_front(Segment::File(rest));
-        }
-        queue.segments.push_front(Segment::Bytes(piece, 0));
-    }
-
-    /// What waits, in order, up to the first file.
-    pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        let queued = self.queue.iter().flat_map(|queue| {
-            let skip = |(index, segment)| Some(&Segment::bytes(segment)?[if index == 0 { queue.sent } else { 0 }..]);
-            queue.segments.iter().enumerate().map(skip)
-        });
-        queued.chain([Some(&self.tail[..])]).map_while(|piece| piece).filter(|piece| !piece.is_empty())
-    }
-
-    /// Drops the first `len` bytes, and hands over the markers that are then at the front.
-    #[inline]
-    pub(crate) fn advance(&mut self, len: usize, passed: impl FnMut(Marker)) {
-        match self.queue.is_none() && len == self.tail.len() {
-            true => self.tail.clear(),
-            false => self.advance_segments(len, passed),
-        }
-    }
-
-    fn advance_segments(&mut self, mut len: usize, mut passed: impl FnMut(Marker)) {
-        if let Some(queue) = &mut self.queue {
-            queue.sent += len;
-            while let Some(segment) = queue.segments.pop_front_if(|first| first.len() <= queue.sent) {
-                queue.sent -= segment.len();
-                queue.forget(&segment);
-                if let Segment::Marker(marker) = segment {
-                    passed(marker);
-                }
-            }
-            if !queue.segments.is_empty() {
-                return;
-            }
-            len = queue.sent;
-            self.queue = None;
-        }
-        if len >= self.tail.len() / 2 {
-            self.tail.drain(..len);
-        } else if len > 0 {
-            self.cut_tail();
-            self.queue.get_or_insert_default().sent = len;
-        }
-    }
-
     /// Takes back what was appended since the length was `len`.
     #[cold]
     fn truncate(&mut self, len: usize) {
@@ -312,25 +200,6 @@ impl Output {
     }
 }
 
-impl Queue {
-    fn footprint(&self) -> usize {
-        self.bytes - self.in_files + self.slack + self.segments.capacity() * size_of::<Segment>()
-    }
-
-    fn push(&mut self, segment: Segment) {
-        self.bytes += segment.len();
-        self.in_files += segment.file_len();
-        self.slack += segment.slack();
-        self.segments.push_back(segment);
-    }
-
-    fn forget(&mut self, removed: &Segment) {
-        self.bytes -= removed.len();
-        self.in_files -= removed.file_len();
-        self.slack -= removed.slack();
-    }
-}
-
 impl io::Write for Output {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.tail.write(bytes)
@@ -353,40 +222,4 @@ impl fmt::Write for Output {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_mix_of_appends_sends_and_rollbacks_matches_a_plain_vector() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let (mut output, mut model, mut buffers) = (Output::default(), Vec::new(), Buffers::default());
-        for _ in 0..3000 {
-            let before = output.len();
-            for _ in 0..random.usize(..3) {
-                let most = if random.bool() { 20 } else { 5 * UNCOPIED_FROM };
-                let bytes = vec![random.u8(..); random.usize(..most)];
-                model.extend_from_slice(&bytes);
-                match random.u8(..3) {
-                    0 => output.put(&bytes),
-                    1 => output.put(Bytes::from(bytes)),
-                    _ => output.put(bytes),
-                }
-            }
-            match random.u8(..5) {
-                0 => (output.truncate(before), model.truncate(before)).0,
-                1 => output.put_marker(Box::new(|_| ())),
-                2 => output.return_buffer(&mut buffers),
-                _ => output.advance(model.drain(..random.usize(..=model.len())).len(), drop),
-            }
-            assert_eq!(output.len(), model.len());
-            assert!(output.pieces().collect::<Vec<_>>().concat() == model);
-        }
-    }
-
-    #[test]
-    fn large_shared_bytes_are_queued_uncopied() {
-        let (mut output, bytes) = (Output::default(), Bytes::from(vec![7; UNCOPIED_FROM]));
-        output.put(bytes.clone());
-        assert_eq!(output.pieces().next().unwrap().as_ptr(), bytes.as_ptr());
-    }
-}
+mod tests;

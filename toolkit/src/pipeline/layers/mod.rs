@@ -1,18 +1,18 @@
-//! Running a channel's layers.
+//! A channel's layers, and when they run.
 //!
 //! Each layer owns the output below it, and draws from the one above: the next layer's, or the codec's.
 //! A new layer takes over the codec's output as its own, which is what makes the cut exact.
 
+mod running;
+
 use std::any::Any;
 use std::mem;
 
+use self::running::{Outcome, Running, can_write};
 use super::state::ChannelState;
-use super::{ChannelContext, Endpoint, Flags, Layer, LayerContext, Leftover, Output};
+use super::{ChannelContext, Endpoint, Flags, Layer, Leftover, Output};
+use crate::Error;
 use crate::event_loop::{LoopContext, Time, Work};
-use crate::{Error, Result};
-
-/// A layer is given this much at a time, and nothing while this much of its output waits.
-const PIECE: usize = 128 * 1024;
 
 #[derive(Default)]
 pub(super) struct Layers {
@@ -107,109 +107,6 @@ impl ChannelContext<'_> {
     pub fn is_input_truncated(&self) -> bool {
         self.state.has(Flags::INPUT_TRUNCATED)
     }
-}
-
-/// The layers, taken out of the channel's state so that each can be lent the rest of it.
-struct Running<'a> {
-    slots: &'a mut [Slot],
-    channel: ChannelContext<'a>,
-    /// The input that the codec has yet to see.
-    held: &'a mut Vec<u8>,
-}
-
-/// An error, and the index of the layer that it came from.
-type Outcome<T = ()> = Result<T, (usize, Error)>;
-
-impl Running<'_> {
-    /// Calls one layer, and passes whatever it puts inbound, and any end of it, up through the others.
-    fn call<T>(
-        &mut self,
-        index: usize,
-        call: impl FnOnce(&mut dyn Layer, &mut LayerContext) -> Result<T>,
-    ) -> Outcome<T> {
-        let (mut passed, was_open) = (Vec::new(), !self.channel.state.has(Flags::INPUT_ENDED));
-        let value = self.call_one(index, &mut passed, call)?;
-        for index in index + 1..self.slots.len() {
-            let mut input = mem::take(&mut passed);
-            let ended = was_open && self.channel.state.has(Flags::INPUT_ENDED);
-            if (ended || !input.is_empty()) && !self.slots[index].failed {
-                self.call_one(index, &mut passed, |layer, ctx| {
-                    if !input.is_empty() {
-                        layer.read(ctx, &mut input)?;
-                    }
-                    if ended { layer.input_closed(ctx) } else { Ok(()) }
-                })?;
-            }
-            self.channel.cx.buffers.give_output(input);
-        }
-        Ok(value)
-    }
-
-    fn call_one<T>(
-        &mut self,
-        index: usize,
-        passed: &mut Vec<u8>,
-        call: impl FnOnce(&mut dyn Layer, &mut LayerContext) -> Result<T>,
-    ) -> Outcome<T> {
-        let inbound = if index + 1 == self.slots.len() {
-            &mut *self.held
-        } else {
-            *passed = self.channel.cx.buffers.take_output();
-            passed
-        };
-        let Slot { layer, below, wake_at, refusing, finished, .. } = &mut self.slots[index];
-        *refusing = false;
-        let outbound = if *finished { &mut Output::default() } else { below };
-        let ChannelContext { state, cx } = self.channel.reborrow();
-        let outcome = cx.watch(Work::Layer, |cx| {
-            call(&mut **layer, &mut LayerContext { channel: ChannelContext { state, cx }, inbound, outbound, wake_at })
-        });
-        outcome.flatten().map_err(|error| (index, error))
-    }
-
-    /// The output that the layer at `index` draws from.
-    fn above(&mut self, index: usize) -> &mut Output {
-        self.slots.get_mut(index + 1).map_or(&mut self.channel.state.output, |slot| &mut slot.below)
-    }
-
-    fn write(&mut self, index: usize) -> Outcome {
-        while can_write(self.slots, self.channel.state, index) {
-            let mut above = mem::take(self.above(index));
-            let taken = match above.pieces().next().map(|piece| &piece[..piece.len().min(PIECE)]) {
-                Some(piece) => {
-                    let taken = self.call(index, |layer, ctx| layer.write(ctx, piece))?;
-                    self.slots[index].refusing = taken == 0;
-                    taken.min(piece.len())
-                }
-                None if above.is_empty() => {
-                    // A layer's last bytes would tell the peer that the stream is whole.
-                    if !self.channel.state.has(Flags::WANTS_RESET) {
-                        self.call(index, |layer, ctx| layer.output_closed(ctx))?;
-                    }
-                    self.slots[index].finished = true;
-                    0
-                }
-                None => 0,
-            };
-            above.advance(taken, |marker| self.slots[index].below.put_marker(marker));
-            // The layer above may have answered something that this call passed up to it.
-            let answered = mem::replace(self.above(index), above);
-            answered.pieces().for_each(|piece| self.above(index).put_slice(piece));
-        }
-        Ok(())
-    }
-}
-
-fn can_write(slots: &[Slot], state: &ChannelState, index: usize) -> bool {
-    let (slot, upper) = (&slots[index], slots.get(index + 1));
-    let (above, ended) =
-        upper.map_or((&state.output, state.has(Flags::OUTPUT_ENDED)), |upper| (&upper.below, upper.finished));
-    !slot.finished
-        && if above.is_empty() {
-            ended
-        } else {
-            !slot.refusing && slot.below.len() < PIECE && above.front_file().is_none()
-        }
 }
 
 impl Endpoint {
