@@ -18,7 +18,8 @@ use crate::{Client, Setup};
 /// Cargo builds no other package's binaries for a test, so they could be missing or stale.
 static BINARIES: LazyLock<HashMap<String, PathBuf>> = LazyLock::new(|| {
     // ring's build script watches these, so with the test's values it and the test's own build would undo each other.
-    let of_this_package = |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    let of_this_package =
+        |name: &String| ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start));
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(of_this_package);
     let build = names.fold(escargot::CargoBuild::new(), |build, name| build.env_remove(name));
     // With an example among the targets, features resolve as for the tests, and no library is built twice.

@@ -17,7 +17,8 @@ pub use values::{address, duration, positive_duration, size, switch};
 
 use crate::Result;
 
-/// Parses the flags, sets up logging from `RUST_LOG`, raises the descriptor limit, and calls `run`.
+/// Parses the flags, sets up logging from `RUST_LOG`, raises the descriptor limit, has glibc return freed blocks
+/// of 3 MiB or more to the system, and calls `run`.
 pub fn main<A: Parser>(run: impl FnOnce(A) -> Result) -> ExitCode {
     let args = match A::try_parse() {
         Ok(args) => args,
@@ -36,6 +37,8 @@ pub fn main<A: Parser>(run: impl FnOnce(A) -> Result) -> ExitCode {
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }) {
         log::debug!("cannot raise the descriptor limit: {error}");
     }
+
+    crate::selector::give_back_large_blocks();
 
     match run(args) {
         Ok(()) => ExitCode::SUCCESS,

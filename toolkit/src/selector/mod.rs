@@ -5,6 +5,8 @@
 //! interrupted wait is an empty one.
 
 mod alarm;
+#[cfg(feature = "cli")]
+mod allocator;
 mod edge;
 mod level;
 mod page_cache;
@@ -18,6 +20,8 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::time::Instant;
 
+#[cfg(feature = "cli")]
+pub(crate) use allocator::give_back_large_blocks;
 pub(crate) use page_cache::is_cached;
 pub(crate) use pipe::Pipe;
 pub(crate) use send_queue::send_queue_len;
