@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::pool::{AnyPool, Job, Overflow, Pool, StateBuilder};
+use super::pool::{AnyPool, BoxedJob, Overflow, Pool, StateBuilder};
 use crate::Result;
 use crate::event_loop::{LoopContext, Promise};
 use crate::support::{catch, check_threads, opaque_debug};
@@ -91,7 +91,7 @@ fn guarded<S, W: Send + 'static, T: 'static>(
     waiter: W,
     job: impl FnOnce(&W, &mut S) -> Result<T> + Send + 'static,
     finish: fn(W, Result<T>),
-) -> Job<S> {
+) -> BoxedJob<S> {
     Box::new(move |state| {
         let outcome = state.map(|state| catch(|| job(&waiter, state)));
         let panicked = matches!(outcome, Ok(Err(_)));

@@ -23,7 +23,7 @@ const MAX_SPARE_THREADS: usize = 512;
 const SPARE_IDLE: Duration = Duration::from_secs(10);
 
 /// Gets the thread's state, or the reason why it will not run. Returns whether it panicked.
-pub(super) type Job<S> = Box<dyn FnOnce(Result<&mut S>) -> bool + Send>;
+pub(super) type BoxedJob<S> = Box<dyn FnOnce(Result<&mut S>) -> bool + Send>;
 
 pub(super) type StateBuilder<S> = Box<dyn Fn() -> Result<S> + Send + Sync>;
 
@@ -68,11 +68,11 @@ pub(super) struct Pool<S> {
 
 struct Inner<S> {
     threads: ThreadPool,
-    jobs: VecDeque<Job<S>>,
+    jobs: VecDeque<BoxedJob<S>>,
     /// Jobs past the limit. Each holds its channel back, which is what bounds them.
-    overflow: VecDeque<(Job<S>, Box<dyn Overflow>)>,
+    overflow: VecDeque<(BoxedJob<S>, Box<dyn Overflow>)>,
     /// Threads in all, and those that run a job, wait for a peer in one, and wait for one.
-    workers: usize,
+    alive: usize,
     running: usize,
     blocked: usize,
     idle: usize,
@@ -95,7 +95,7 @@ impl<S: 'static> Pool<S> {
             threads,
             jobs,
             overflow,
-            workers: 0,
+            alive: 0,
             running: 0,
             blocked: 0,
             idle: 0,
@@ -120,7 +120,7 @@ impl<S: 'static> Pool<S> {
         for _ in 0..self.size {
             let (pool, (built, outcome)) = (self.clone(), mpsc::channel());
             let mut inner = lock(&self.inner);
-            inner.workers += 1;
+            inner.alive += 1;
             inner.threads.execute(move || {
                 let mut state = None;
                 let _ = built.send((pool.build_state)().map(|built| state = Some(built)));
@@ -133,7 +133,7 @@ impl<S: 'static> Pool<S> {
     }
 
     /// Wakes nobody. If the pool is full and there is no `overflow`, the job is refused.
-    pub(super) fn push(&self, job: Job<S>, overflow: impl FnOnce() -> Option<Box<dyn Overflow>>) {
+    pub(super) fn push(&self, job: BoxedJob<S>, overflow: impl FnOnce() -> Option<Box<dyn Overflow>>) {
         let mut inner = lock(&self.inner);
         let refusal = if inner.stopping {
             Refusal::Stopped
@@ -175,12 +175,12 @@ impl<S: 'static> Pool<S> {
             inner.waking = true;
             drop(inner);
             self.work.notify_one();
-        } else if inner.workers < self.size + inner.blocked.min(MAX_SPARE_THREADS)
+        } else if inner.alive < self.size + inner.blocked.min(MAX_SPARE_THREADS)
             && let Some(pool) = self.this.upgrade()
         {
-            let workers = inner.workers + 1;
-            if catch(|| inner.threads.set_num_threads(workers)).is_ok() {
-                inner.workers = workers;
+            let alive = inner.alive + 1;
+            if catch(|| inner.threads.set_num_threads(alive)).is_ok() {
+                inner.alive = alive;
                 inner.threads.execute(move || pool.work(None));
             }
         }
@@ -202,10 +202,10 @@ impl<S: 'static> Pool<S> {
                 inner.running -= 1;
                 continue;
             }
-            if inner.stopping && inner.jobs.is_empty() || timed_out && inner.workers > self.size + inner.blocked {
+            if inner.stopping && inner.jobs.is_empty() || timed_out && inner.alive > self.size + inner.blocked {
                 break;
             }
-            let patience = if inner.workers > self.size { SPARE_IDLE } else { Duration::MAX };
+            let patience = if inner.alive > self.size { SPARE_IDLE } else { Duration::MAX };
             inner.idle += 1;
             let (guard, wait) = self.work.wait_timeout(inner, patience).unwrap_or_else(PoisonError::into_inner);
             (inner, timed_out) = (guard, wait.timed_out());
@@ -217,9 +217,9 @@ impl<S: 'static> Pool<S> {
         let _ = catch(|| drop(state));
         CURRENT.set(None);
         let mut inner = lock(&self.inner);
-        inner.workers -= 1;
-        let workers = inner.workers;
-        inner.threads.set_num_threads(workers.max(self.size));
+        inner.alive -= 1;
+        let alive = inner.alive;
+        inner.threads.set_num_threads(alive.max(self.size));
         if inner.stopping {
             self.work.notify_all();
         }
@@ -227,7 +227,7 @@ impl<S: 'static> Pool<S> {
         self.wake_if_needed(inner);
     }
 
-    fn run(&self, job: Job<S>, state: &mut Option<S>) {
+    fn run(&self, job: BoxedJob<S>, state: &mut Option<S>) {
         let _ = catch(|| {
             let ready = state.take().map_or_else(&self.build_state, Ok);
             if job(ready.map(|ready| state.insert(ready))) {
@@ -255,7 +255,7 @@ impl<S: 'static> AnyPool for Pool<S> {
 
     fn shutdown(&self, timeout: Duration) -> usize {
         self.stop();
-        let waited = self.thread_ended.wait_timeout_while(lock(&self.inner), timeout, |inner| inner.workers > 0);
+        let waited = self.thread_ended.wait_timeout_while(lock(&self.inner), timeout, |inner| inner.alive > 0);
         let (mut inner, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let mut jobs = std::mem::take(&mut inner.jobs);
         let overflow = std::mem::take(&mut inner.overflow);

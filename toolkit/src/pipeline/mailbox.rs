@@ -25,7 +25,7 @@ const LETTER_SIZE: usize = 64;
 
 pub(super) type Call<H> = Box<dyn FnOnce(&mut H, &mut Context<H>) -> Result + Send>;
 
-pub(super) enum Letter<H: Handler> {
+enum Letter<H: Handler> {
     Write(Out<'static, H::Protocol>),
     Call(Call<H>),
 }

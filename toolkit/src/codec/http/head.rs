@@ -14,7 +14,7 @@ pub(super) const TOO_MANY_FIELDS: Fault =
     Fault(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "there are too many header fields");
 pub(super) const HEAD_TOO_LONG: Fault =
     Fault(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, "the header fields are too long");
-pub(super) const TARGET_TOO_LONG: Fault = Fault(StatusCode::URI_TOO_LONG, "the request target is too long");
+const TARGET_TOO_LONG: Fault = Fault(StatusCode::URI_TOO_LONG, "the request target is too long");
 pub(super) const BODY_TOO_LONG: Fault = Fault(StatusCode::PAYLOAD_TOO_LARGE, "the body is too long");
 
 pub(super) type FieldSpace<'a> = [MaybeUninit<Header<'a>>; MAX_FIELDS];
