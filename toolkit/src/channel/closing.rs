@@ -39,7 +39,7 @@ impl<S: Socket> Channel<S> {
     /// Whether a broken channel has input that it will get to once it stops holding back.
     #[cold]
     fn has_input_to_wait_for(&self) -> bool {
-        let unread = || !self.status.contains(Status::FIN_RECEIVED) && !self.socket.is_at_end();
+        let unread = || !self.status.contains(Status::FIN_RECEIVED) && matches!(self.socket.is_at_end(), Ok(false));
         self.endpoint.will_resume_without_output() && (self.endpoint.has_undecoded() || unread())
     }
 

@@ -1,7 +1,7 @@
 //! Telling a level-triggered selector what the channel waits for, so that the loop never spins.
 
 use super::{Channel, Socket, Status};
-use crate::event_loop::LoopContext;
+use crate::event_loop::{LoopContext, Signals};
 use crate::pipeline::{CloseReason, Flags};
 use crate::selector::Readiness;
 
@@ -15,8 +15,15 @@ impl<S: Socket> Channel<S> {
     fn change_interest(&mut self, cx: &mut LoopContext) -> bool {
         // A pause alone changes nothing. Most end before any input comes, and so cost no system call.
         let unread = self.status.contains(Status::READABLE) && !self.endpoint.wants_input();
-        if unread && self.registration.wants(Readiness::READABLE) && self.socket.is_at_end() {
-            self.endpoint.hung_up();
+        if unread && self.registration.wants(Readiness::READABLE) {
+            match self.socket.is_at_end() {
+                Ok(false) => {}
+                Ok(true) => self.endpoint.hung_up(),
+                Err(error) => {
+                    self.broke(error);
+                    cx.wake(self.endpoint.state.id, Signals::empty());
+                }
+            }
         }
         let mut interest = Readiness::empty();
         interest.set(Readiness::READABLE, !unread && !self.status.contains(Status::FIN_RECEIVED));

@@ -18,8 +18,8 @@ pub(crate) trait Socket: 'static {
 
     /// `None` if no selector need watch it.
     fn fd(&self) -> Option<BorrowedFd<'_>>;
-    /// Whether the next read would find the peer's FIN.
-    fn is_at_end(&self) -> bool;
+    /// Whether the next read would find the peer's FIN. An error that it finds is not reported again.
+    fn is_at_end(&self) -> io::Result<bool>;
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
     fn write(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize>;
     /// `Unsupported` means that this part of the file must be read off the loop.
@@ -39,8 +39,11 @@ impl Socket for socket2::Socket {
         Some(self.as_fd())
     }
 
-    fn is_at_end(&self) -> bool {
-        matches!(self.peek(&mut [MaybeUninit::uninit()]), Ok(0))
+    fn is_at_end(&self) -> io::Result<bool> {
+        match self.peek(&mut [MaybeUninit::uninit()]) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => Ok(false),
+            peeked => peeked.map(|len| len == 0),
+        }
     }
 
     /// This and `write` go through rustix, which spares them libc's bookkeeping for thread cancellation.
@@ -86,5 +89,21 @@ impl Socket for socket2::Socket {
             // It fails only if the connection has already gone.
             let _ = self.set_linger(Some(Duration::ZERO));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream};
+
+    use super::*;
+
+    #[test]
+    fn a_look_for_the_end_does_not_swallow_a_reset() -> io::Result<()> {
+        let listener = TcpListener::bind("127.0.0.1:0")?;
+        let socket = socket2::Socket::from(TcpStream::connect(listener.local_addr()?)?);
+        socket2::Socket::from(listener.accept()?.0).set_linger(Some(Duration::ZERO))?;
+        assert_eq!(socket.is_at_end().map_err(|error| error.kind()), Err(io::ErrorKind::ConnectionReset));
+        Ok(())
     }
 }

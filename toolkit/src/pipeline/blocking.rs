@@ -177,12 +177,14 @@ impl<B: BlockingHandler> Blocking<B> {
             ctx.cancel(timer);
             ctx.handle().0.unmute();
         }
-        let Some((handler, rest)) = outcome? else {
+        let Some((handler, mut rest)) = outcome? else {
             ctx.close();
             return Ok(());
         };
         self.handler = Some(handler);
-        self.batch_size = rest.iter().chain(&self.batch).flatten().map(Self::size_of).sum();
+        // More has been read meanwhile only if `max_in_flight` was raised.
+        rest.append(&mut self.batch);
+        self.batch_size = rest.iter().flatten().map(Self::size_of).sum();
         if !rest.is_empty() || rest.capacity() <= KEPT_ROOM {
             self.batch = rest;
         }

@@ -51,9 +51,9 @@ impl Socket for MemorySocket {
         None
     }
 
-    fn is_at_end(&self) -> bool {
+    fn is_at_end(&self) -> io::Result<bool> {
         let wire = self.0.borrow();
-        wire.input.is_empty() && (wire.input_ended || wire.reset)
+        Ok(wire.input.is_empty() && (wire.input_ended || wire.reset))
     }
 
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

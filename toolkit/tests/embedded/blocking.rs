@@ -103,3 +103,13 @@ fn unread_replies_stop_the_batch_and_free_the_thread() {
     rig.channel.set_window(2 * MIB);
     assert_eq!(rig.channel.wait_for_bytes(50 * MIB).len(), 50 * MIB);
 }
+
+#[test]
+fn messages_that_are_read_while_the_handler_is_away_keep_their_place() {
+    let mut rig = Rig::new();
+    rig.channel.with_handler(|_, ctx| ctx.configure(|options| options.max_in_flight(4)));
+    rig.channel.send("wait\n");
+    rig.channel.send("next\n");
+    rig.go.send(()).unwrap();
+    assert_eq!(rig.channel.wait_for_bytes(10), b"wait\nnext\n");
+}

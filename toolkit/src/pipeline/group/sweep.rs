@@ -83,7 +83,7 @@ impl<P: SharedProtocol> Sweep<P> {
         let (now, due) = (cx.clock.recent(), self.roster.due.borrow().len());
         let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < GATHERED.min(self.half());
         let is_burst = self.roster.end.borrow().count > self.served + 1;
-        let begins = self.gather_until.is_none() && is_burst && is_small && due >= GATHER_FROM;
+        let begins = self.gather_until.is_none() && self.grace.is_none() && is_burst && is_small && due >= GATHER_FROM;
         if begins {
             let until = now + LONGEST_GATHER.min(GATHER_PER_MEMBER.saturating_mul(due as u32));
             cx.signal_at(*self.gather_until.insert(until), self.roster.lane.sweep);
@@ -175,6 +175,8 @@ impl<P: SharedProtocol> Sweep<P> {
                 NUDGES - 1
             }
         };
+        // The signal may have been that of a gathering, with the last nudge still to come.
+        self.end_grace(cx);
         let next = cx.clock.recent() + (grace / NUDGES).max(Duration::from_micros(100));
         self.grace = Some((cx.signal_at(next, self.roster.lane.sweep), nudges));
     }

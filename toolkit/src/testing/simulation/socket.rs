@@ -175,7 +175,7 @@ impl Socket for ScriptedSocket {
         Some(STAND_IN.0.as_fd())
     }
 
-    fn is_at_end(&self) -> bool {
+    fn is_at_end(&self) -> io::Result<bool> {
         self.connection.memory.is_at_end()
     }
 
