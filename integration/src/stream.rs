@@ -47,7 +47,11 @@ impl Stream {
         let session =
             Arc::new(Session { socket, connection: connection.unwrap().into(), unsent, handshake, wants_close });
         let shared = session.clone();
-        thread::spawn(move || shared.handshake.set(shared.shake_hands()));
+        thread::spawn(move || {
+            // Readers go on before the last flush, which can wait behind a writer that waits for them.
+            let _ = shared.handshake.set(shared.shake_hands());
+            shared.flush(&mut shared.unsent.lock().unwrap())
+        });
         Self::Tls(session)
     }
 
@@ -74,11 +78,8 @@ impl Stream {
 
 impl Session {
     fn shake_hands(&self) -> io::Result<()> {
-        loop {
+        while self.connection.lock().unwrap().is_handshaking() {
             self.flush(&mut self.unsent.lock().unwrap())?;
-            if !self.connection.lock().unwrap().is_handshaking() {
-                return Ok(());
-            }
             // The test may have made the socket non-blocking, or given it a short timeout.
             let mut received = Ok(0);
             wait_until("the server shakes hands", || {
@@ -89,6 +90,7 @@ impl Session {
                 return Err(ErrorKind::UnexpectedEof.into());
             }
         }
+        Ok(())
     }
 
     fn wait_for_handshake(&self) -> io::Result<()> {
