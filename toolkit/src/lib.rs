@@ -48,8 +48,8 @@ pub use bytes::{self, Bytes};
 pub use datagram::{DatagramContext, DatagramHandle, DatagramHandler, DatagramPeer};
 pub use error::{Error, Refusal, Refused, Result};
 pub use event_loop::{
-    Chooser, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal, Promise,
-    Repeat, RoundRobin, SelectStrategy, Shutdown, ShutdownReport, Timer, TimerId,
+    Chooser, Completer, EventLoop, EventLoopGroup, EventLoopGroupBuilder, LeastConnections, LoopContext, LoopLocal,
+    Promise, Repeat, RoundRobin, SelectStrategy, Shutdown, ShutdownReport, Timer, TimerId,
 };
 pub use executor::{ExecutorGroup, ExecutorGroupBuilder};
 pub use metrics::{LoopMetrics, Metrics, PoolMetrics, Snapshot};

@@ -9,6 +9,13 @@ use crate::{Binary, Codec, Error, Output, Payload, Result};
 ///
 /// A frame over the limit is an [`Error::FrameTooLong`]; if the handler takes the error, the frame is
 /// skipped. Writing a frame that contains the delimiter is an error.
+///
+/// ```
+/// use eddyline::{codec::Delimited, testing::DecoderVerifier};
+///
+/// // Unlike with `Lines`, a bare LF ends nothing.
+/// DecoderVerifier::new(|| Delimited::new("\r\n")).decodes("a\nb\r\n", [b"a\nb"]);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Delimited {

@@ -8,6 +8,12 @@ use crate::{Binary, Codec, Error, Output, Payload, Result};
 /// A line over the limit is an [`Error::FrameTooLong`]; if the handler takes the error, the line is
 /// skipped. Writing a line that contains LF is an error, so that text from one user cannot pass for
 /// another line.
+///
+/// ```
+/// use eddyline::{codec::Lines, testing::DecoderVerifier};
+///
+/// DecoderVerifier::new(Lines::new).decodes("a\r\nb\nc", [b"a", b"b", b"c"]);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Lines {

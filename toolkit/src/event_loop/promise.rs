@@ -13,6 +13,16 @@ use crate::{Error, Result};
 ///
 /// It always completes: if the work is dropped, with [`Error::Abandoned`]. Dropping the promise does
 /// not cancel the work.
+///
+/// ```
+/// let (completer, promise) = eddyline::Promise::new();
+/// std::thread::spawn(move || completer.complete(Ok(7)));
+/// assert_eq!(promise.wait()?, 7);
+///
+/// let (_, promise) = eddyline::Promise::<()>::new();
+/// assert!(matches!(promise.wait(), Err(eddyline::Error::Abandoned)));
+/// # eddyline::Result::<()>::Ok(())
+/// ```
 pub struct Promise<T>(Arc<Shared<T>>, Needs);
 
 /// Which loop must keep turning for a promise to complete.
@@ -26,7 +36,9 @@ enum Needs {
 opaque_debug!(Promise<T> where T);
 
 /// The writing end of a promise.
-pub(crate) struct Completer<T>(Option<Arc<Shared<T>>>);
+pub struct Completer<T>(Option<Arc<Shared<T>>>);
+
+opaque_debug!(Completer<T> where T);
 
 struct Shared<T> {
     state: Mutex<State<T>>,
@@ -45,7 +57,8 @@ enum Waiter<T> {
 }
 
 impl<T> Promise<T> {
-    pub(crate) fn new() -> (Completer<T>, Self) {
+    /// A promise and what completes it, such as for a reply that a client's handler will read.
+    pub fn new() -> (Completer<T>, Self) {
         let state = Mutex::new(State { result: None, waiter: None });
         let shared = Arc::new(Shared { state, completed: Condvar::new() });
         (Completer(Some(shared.clone())), Self(shared, Needs::AnyLoop))
@@ -104,7 +117,8 @@ impl<T> Future for Promise<T> {
 }
 
 impl<T> Completer<T> {
-    pub(crate) fn complete(mut self, result: Result<T>) {
+    /// Gives the promise its result. A callback given to [`Promise::then`] runs here.
+    pub fn complete(mut self, result: Result<T>) {
         self.set(result);
     }
 

@@ -25,6 +25,9 @@ pub trait Protocol: 'static {
 }
 
 /// A protocol whose inbound messages can be copied out of the read buffer, to go to another thread.
+#[diagnostic::on_unimplemented(
+    note = "`Blocking` and `DecoderVerifier` keep messages after their read, so implement `OwnedProtocol` to copy them"
+)]
 pub trait OwnedProtocol: Protocol {
     /// An inbound message that borrows nothing.
     type Owned: Send + 'static;
