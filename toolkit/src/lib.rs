@@ -4,6 +4,26 @@
 //! a function that puts them in a [`Pipeline`]. Each connection then lives on one [`EventLoop`] of an
 //! [`EventLoopGroup`], and gets batching, backpressure, ordering and a clean close without asking.
 //!
+//! ```no_run
+//! use eddyline::{Binary, Context, Handler, Pipeline, Result, ServerBootstrap, codec::Lines};
+//!
+//! struct Shout;
+//!
+//! impl Handler for Shout {
+//!     type Protocol = Binary;
+//!
+//!     fn read(&mut self, ctx: &mut Context<Self>, line: &[u8]) -> Result {
+//!         ctx.write(line.to_ascii_uppercase());
+//!         Ok(())
+//!     }
+//! }
+//!
+//! fn main() -> Result {
+//!     let server = ServerBootstrap::new().bind("127.0.0.1:7000", |_| Pipeline::codec(Lines::new()).handler(Shout))?;
+//!     server.run_until_signal().map(drop)
+//! }
+//! ```
+//!
 //! [`testing`] runs pipelines without sockets. The `cli` feature adds the flags that servers share.
 
 // Each module imports only from those above it.

@@ -18,6 +18,16 @@ const POOL_GRACE: Duration = Duration::from_millis(250);
 /// Listeners that share their groups, a connection cap and a memory budget.
 ///
 /// Dropping it closes the listeners, and stops at once any group that nothing else refers to.
+///
+/// ```
+/// # use eddyline::{Pipeline, Result, ServerBootstrap};
+/// fn serve(public: fn() -> Pipeline, admin: fn() -> Pipeline) -> Result {
+///     let mut server = ServerBootstrap::new().start()?;
+///     server.listen("127.0.0.1:7000", move |_| public())?;
+///     server.listen("unix:admin.sock", move |_| admin())?;
+///     server.run_until_signal().map(drop)
+/// }
+/// ```
 #[must_use = "dropping the server stops it"]
 pub struct Server {
     pub(super) settings: ServerBootstrap,

@@ -19,6 +19,21 @@ use crate::Result;
 
 /// Parses the flags, sets up logging from `RUST_LOG`, raises the descriptor limit, has glibc return freed blocks
 /// of 3 MiB or more to the system, and calls `run`.
+///
+/// ```
+/// #[derive(clap::Parser)]
+/// struct Args {
+///     #[command(flatten)]
+///     common: eddyline::cli::ServerArgs,
+/// }
+///
+/// fn run(pipeline: fn() -> eddyline::Pipeline) -> std::process::ExitCode {
+///     eddyline::cli::main(|Args { common }| {
+///         let server = common.bootstrap()?.bind(&common.listen, move |_| pipeline())?;
+///         common.run(server, "nc {host} {port}")
+///     })
+/// }
+/// ```
 pub fn main<A: Parser>(run: impl FnOnce(A) -> Result) -> ExitCode {
     let args = match A::try_parse() {
         Ok(args) => args,

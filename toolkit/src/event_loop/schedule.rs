@@ -9,6 +9,14 @@ use super::{EventLoop, LoopContext, SourceId, Time, TimerId};
 use crate::Result;
 
 /// When a repeating timer fires.
+///
+/// ```
+/// let group = eddyline::EventLoopGroup::builder().threads(1).build()?;
+/// let each_second = eddyline::Repeat::fixed_rate(std::time::Duration::from_secs(1));
+/// let timer = group.next().schedule_repeating(each_second, |_| println!("tick"))?;
+/// timer.cancel();
+/// # eddyline::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Repeat {
     first: Duration,

@@ -17,6 +17,14 @@ pub(super) type Continuation = Box<dyn FnOnce(&mut dyn Driver, &mut ChannelConte
 /// A token for work that a channel waits for. Any thread or async task may complete it.
 ///
 /// If it is dropped instead, by a panic for one, the channel gets [`Error::Abandoned`].
+///
+/// ```
+/// # use eddyline::{Context, Handler, Text};
+/// fn answer(ctx: &mut Context<impl Handler<Protocol = Text>>) {
+///     let token = ctx.defer::<String>(|_, ctx, reply| reply.map(|reply| ctx.write(reply)));
+///     std::thread::spawn(move || token.complete("done".to_owned()));
+/// }
+/// ```
 #[must_use = "dropping the token completes it with an error"]
 pub struct Deferred<T: Send + 'static> {
     pub(super) remote: Arc<Remote>,

@@ -15,6 +15,15 @@ use crate::{Refusal, Refused, Result};
 /// The mailbox holds 256 KiB and is emptied only while the channel is writable, so a slow peer holds
 /// back the producer. A handle does not keep its channel open; to have it wait for a producer even
 /// after the peer's FIN, give the producer a [`Deferred`](super::Deferred) as well.
+///
+/// ```
+/// # use eddyline::{ChannelHandle, Handler, Result, Text};
+/// fn say_goodbye(channel: &ChannelHandle<impl Handler<Protocol = Text>>) -> Result {
+///     channel.write_blocking("bye")?;
+///     channel.close();
+///     Ok(())
+/// }
+/// ```
 pub struct ChannelHandle<H: Handler>(pub(super) Arc<Mailbox<H>>);
 
 impl<H: Handler> Context<'_, H> {

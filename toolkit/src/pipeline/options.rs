@@ -6,6 +6,11 @@ use super::Idle;
 
 /// A channel's limits and timeouts. Give them to a bootstrap, or change one channel's at run time with
 /// [`configure`](super::ChannelContext::configure).
+///
+/// ```
+/// let options = |options: eddyline::ChannelOptions| options.max_in_flight(64).water_marks(1 << 19, 1 << 20);
+/// let bootstrap = eddyline::ServerBootstrap::new().channel_options(options);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ChannelOptions {

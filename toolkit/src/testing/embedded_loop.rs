@@ -23,6 +23,16 @@ const MAX_TURNS: usize = 1_000_000;
 /// [`EmbeddedChannel`](super::EmbeddedChannel)s on one to test how they work together.
 ///
 /// Every method runs the loop until it has nothing left to do. Clones refer to the same loop.
+///
+/// ```
+/// # use std::time::Duration;
+/// let event_loop = eddyline::testing::EmbeddedLoop::new();
+/// let (fire, fired) = std::sync::mpsc::channel();
+/// event_loop.with(|cx| cx.schedule(Duration::from_secs(60), move |_| fire.send(()).unwrap()));
+/// assert!(fired.try_recv().is_err());
+/// event_loop.advance(Duration::from_secs(61));
+/// assert!(fired.try_recv().is_ok());
+/// ```
 #[derive(Clone)]
 pub struct EmbeddedLoop(Rc<Inner>);
 
