@@ -50,6 +50,19 @@ pub enum Error {
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),
 }
 
+/// So that `?` works on what a handler parses, which is the peer's input.
+macro_rules! malformed_from {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::malformed(error.to_string())
+            }
+        }
+    )*};
+}
+
+malformed_from!(std::str::Utf8Error, std::string::FromUtf8Error, std::num::ParseIntError, std::num::ParseFloatError);
+
 impl Error {
     /// The peer broke the protocol in the way that `message` describes.
     pub fn malformed(message: impl Into<Cow<'static, str>>) -> Self {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
+use super::protocol::UNKNOWN_SIZE;
 use super::{ChannelContext, ChannelGroup, ChannelId, CloseReason, Context, Handler, Out, SharedProtocol};
 use crate::event_loop::{EventLoop, Promise};
 use crate::executor::while_blocked;
@@ -90,12 +91,40 @@ impl<H: Handler> ChannelHandle<H> {
         self.0.room()
     }
 
-    /// Runs `call` with the handler, on its loop and in order with this sender's writes.
+    /// Runs `call` with the handler, on its loop and in order with this sender's writes. It comes back if the
+    /// mailbox is full or closed. What it has captured cannot be measured, so it counts for 1 KiB.
     pub fn execute<F>(&self, call: F) -> Result<(), Refused<F>>
     where
         F: FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
     {
-        self.0.call(call)
+        self.0.call(UNKNOWN_SIZE, call)
+    }
+
+    /// Like [`execute`](Self::execute) for a call that holds `size` bytes, and waits for room like
+    /// [`write_blocking`](Self::write_blocking).
+    pub fn execute_blocking(
+        &self,
+        size: usize,
+        mut call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+    ) -> Result {
+        while let Some(refused) = retry(self.0.call(size, call))? {
+            call = refused;
+            while_blocked(|| self.room().wait())?;
+        }
+        Ok(())
+    }
+
+    /// The same, on any async runtime.
+    pub async fn execute_async(
+        &self,
+        size: usize,
+        mut call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+    ) -> Result {
+        while let Some(refused) = retry(self.0.call(size, call))? {
+            call = refused;
+            self.room().await?;
+        }
+        Ok(())
     }
 
     /// [Joins](Context::join) the channel to `group`, in order with this sender's writes.

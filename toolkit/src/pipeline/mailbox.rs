@@ -147,7 +147,7 @@ impl<H: Handler> Mailbox<H> {
         Ok(())
     }
 
-    pub(super) fn call<F>(&self, call: F) -> Result<(), Refused<F>>
+    pub(super) fn call<F>(&self, size: usize, call: F) -> Result<(), Refused<F>>
     where
         F: FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
     {
@@ -155,7 +155,7 @@ impl<H: Handler> Mailbox<H> {
         if let Some(reason) = inner.refusal.or(self.is_full().then_some(Refusal::Full)) {
             return Err(Refused { reason, value: call });
         }
-        self.push(inner, Letter::Call(Box::new(call)), size_of::<F>(), true);
+        self.push(inner, Letter::Call(Box::new(call)), size.saturating_add(size_of::<F>()), true);
         Ok(())
     }
 

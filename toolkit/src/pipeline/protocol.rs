@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use super::Payload;
 
+/// What a message or a call counts for in a queue if nothing says how much it holds.
+pub(super) const UNKNOWN_SIZE: usize = 1024;
+
 /// Names the messages that go each way. Two parts of a pipeline fit if they name the same protocol.
 ///
 /// [`Binary`] and [`Text`] cover plain frames. For messages of your own, implement this on any type,
@@ -20,13 +23,13 @@ pub trait Protocol: 'static {
     /// Override this if messages can be much larger than the default of 1 KiB.
     fn size(message: &Self::Out<'_>) -> usize {
         let _ = message;
-        1024
+        UNKNOWN_SIZE
     }
 }
 
 /// A protocol whose inbound messages can be copied out of the read buffer, to go to another thread.
 #[diagnostic::on_unimplemented(
-    note = "`Blocking` and `DecoderVerifier` keep messages after their read, so implement `OwnedProtocol` to copy them"
+    note = "`Blocking` and `DecoderVerifier::new` keep messages after their read, so implement `OwnedProtocol` to copy them"
 )]
 pub trait OwnedProtocol: Protocol {
     /// An inbound message that borrows nothing.

@@ -6,9 +6,7 @@ use std::rc::Rc;
 
 use super::EmbeddedChannel;
 use crate::support::opaque_debug;
-use crate::{CloseReason, Codec, Context, Error, Handler, In, OwnedProtocol, Pipeline, Result};
-
-type Owned<C> = <<C as Codec>::Protocol as OwnedProtocol>::Owned;
+use crate::{CloseReason, Codec, Context, Error, Handler, In, OwnedProtocol, Pipeline, Protocol, Result};
 
 /// Checks that a codec gives the same messages and errors however its input arrives: whole, cut in two
 /// at each position, and byte by byte. Each case runs through the real channel, and ends with FIN.
@@ -20,21 +18,39 @@ type Owned<C> = <<C as Codec>::Protocol as OwnedProtocol>::Owned;
 /// verifier.decodes("one\r\ntwo\n", [b"one", b"two"]);
 /// verifier.fails("one\nthree\n", [b"one"], |error| matches!(error, Error::FrameTooLong { .. }));
 /// ```
-pub struct DecoderVerifier<F>(F);
+pub struct DecoderVerifier<F, P: Protocol, K> {
+    codec: F,
+    keep: Keep<P, K>,
+}
 
-opaque_debug!(DecoderVerifier<F> where F);
+opaque_debug!(DecoderVerifier<F, P, K> where F, P: Protocol, K);
 
-impl<C: Codec<Protocol: OwnedProtocol<Owned: Debug>>, F: Fn() -> C> DecoderVerifier<F> {
-    /// `codec` makes a fresh codec for each replay.
+type Keep<P, K> = fn(In<'_, P>) -> K;
+
+impl<P: OwnedProtocol, C: Codec<Protocol = P>, F: Fn() -> C> DecoderVerifier<F, P, P::Owned> {
+    /// `codec` makes a fresh codec for each replay. Messages are compared in their owned form.
     pub fn new(codec: F) -> Self {
-        Self(codec)
+        Self { codec, keep: P::to_owned }
+    }
+}
+
+impl<P: Protocol, C: Codec<Protocol = P>, F: Fn() -> C, K: Debug + 'static> DecoderVerifier<F, P, K> {
+    /// For a protocol that has no owned form: compares what `keep` makes of each message.
+    ///
+    /// ```
+    /// use eddyline::{codec::Lines, testing::DecoderVerifier};
+    ///
+    /// DecoderVerifier::comparing(Lines::new, |line| line.len()).decodes("one\nthree\n", [3, 5]);
+    /// ```
+    pub fn comparing(codec: F, keep: fn(In<'_, P>) -> K) -> Self {
+        Self { codec, keep }
     }
 
     /// Asserts that `input` decodes to `messages`, with no error.
     #[track_caller]
     pub fn decodes<M: Debug>(&self, input: impl AsRef<[u8]>, messages: impl IntoIterator<Item = M>)
     where
-        Owned<C>: PartialEq<M>,
+        K: PartialEq<M>,
     {
         self.check(input.as_ref(), messages, <[Error]>::is_empty);
     }
@@ -48,7 +64,7 @@ impl<C: Codec<Protocol: OwnedProtocol<Owned: Debug>>, F: Fn() -> C> DecoderVerif
         messages: impl IntoIterator<Item = M>,
         expected: impl Fn(&Error) -> bool,
     ) where
-        Owned<C>: PartialEq<M>,
+        K: PartialEq<M>,
     {
         self.check(input.as_ref(), messages, |errors| matches!(errors, [error] if expected(error)));
     }
@@ -56,13 +72,14 @@ impl<C: Codec<Protocol: OwnedProtocol<Owned: Debug>>, F: Fn() -> C> DecoderVerif
     #[track_caller]
     fn check<M: Debug>(&self, input: &[u8], messages: impl IntoIterator<Item = M>, errors: impl Fn(&[Error]) -> bool)
     where
-        Owned<C>: PartialEq<M>,
+        K: PartialEq<M>,
     {
         let messages: Vec<M> = messages.into_iter().collect();
         let halves = (0..input.len().max(1)).map(|at| (format!("cut at byte {at}"), vec![&input[..at], &input[at..]]));
         for (how, pieces) in halves.chain([("byte by byte".to_owned(), input.chunks(1).collect())]) {
             let seen = Rc::new(RefCell::new(Seen { messages: Vec::new(), errors: Vec::new() }));
-            let mut channel = EmbeddedChannel::new(Pipeline::codec(self.0()).handler(Collect(seen.clone())));
+            let mut channel =
+                EmbeddedChannel::new(Pipeline::codec((self.codec)()).handler(Collect::<P, K>(seen.clone(), self.keep)));
             pieces.into_iter().for_each(|piece| channel.send(piece));
             channel.close_input();
 
@@ -80,13 +97,13 @@ struct Seen<M> {
     errors: Vec<Error>,
 }
 
-struct Collect<P: OwnedProtocol>(Rc<RefCell<Seen<P::Owned>>>);
+struct Collect<P: Protocol, K>(Rc<RefCell<Seen<K>>>, Keep<P, K>);
 
-impl<P: OwnedProtocol> Handler for Collect<P> {
+impl<P: Protocol, K: 'static> Handler for Collect<P, K> {
     type Protocol = P;
 
     fn read(&mut self, _: &mut Context<Self>, message: In<'_, P>) -> Result {
-        self.0.borrow_mut().messages.push(P::to_owned(message));
+        self.0.borrow_mut().messages.push(self.1(message));
         Ok(())
     }
 

@@ -158,3 +158,17 @@ fn a_packet_of_requests_costs_one_read_and_one_write() {
         assert_eq!(channel.socket_calls(), (packets, packets));
     }
 }
+
+#[test]
+fn calls_through_a_handle_are_bounded_by_their_number_or_their_stated_size() {
+    let mut channel = EmbeddedChannel::new(Probe::new(|_, _| Ok(())).pipeline());
+    let handle = channel.with_handler(|_, ctx| ctx.handle());
+    assert_eq!((0..1000).take_while(|_| handle.execute(|_, _| Ok(())).is_ok()).count(), 241);
+    channel.take_bytes();
+
+    handle.execute_blocking(MIB, |_, ctx| write(ctx, "first")).unwrap();
+    assert!(handle.execute(|_, _| Ok(())).is_err());
+    let waiting = std::thread::spawn(move || handle.execute_blocking(MIB, |_, ctx| write(ctx, "second")));
+    assert_eq!(channel.wait_for_bytes(13), b"first\nsecond\n");
+    waiting.join().unwrap().unwrap();
+}

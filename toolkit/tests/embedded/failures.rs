@@ -90,3 +90,16 @@ fn a_panic_while_encoding_leaves_no_half_message() {
     ["a", "boom"].into_iter().for_each(|frame| handle.write(frame).unwrap());
     assert_eq!((channel.take_text(), channel.is_output_closed()), ("<a".to_owned(), true));
 }
+
+#[test]
+fn a_number_that_does_not_parse_is_the_peers_fault() {
+    let mut channel =
+        EmbeddedChannel::new(Probe::new(|ctx, line| write(ctx, &line.parse::<u8>()?.to_string())).pipeline());
+    channel.send("+7\nseven\n");
+    channel.close_input();
+    assert_eq!(channel.take_text(), "7\noops\n");
+    assert!(matches!(
+        channel.close_reason().as_deref(),
+        Some(eddyline::CloseReason::Error(eddyline::Error::Malformed(_)))
+    ));
+}
