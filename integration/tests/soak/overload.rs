@@ -79,6 +79,8 @@ impl<'a> Overload<'a> {
         let mut command = binary(self.binary);
         command.args(self.flags).args(["--memory-budget", &budget.to_string()]);
         let (began, target) = (Instant::now(), Target::start(self.setup, &mut command));
+        // Each thread takes its heap's address space when it first runs.
+        wait_until_it_has_done_what_it_can(&target);
         let (resident, cap) = (target.memory("VmRSS"), target.memory("VmSize") + budget + (WORKERS + 1) * HEAP_STEP);
         target.limit(Resource::As, cap, cap);
 
@@ -137,12 +139,14 @@ impl<'a> Overload<'a> {
                 }
             }
             visit();
-            wait_until("the server has done what it can", || {
-                target.of_threads("State").iter().all(|state| state.starts_with(['S', 'Z']))
-            });
+            wait_until_it_has_done_what_it_can(target);
         }
         wave.into_iter().map(|(client, _)| client).collect()
     }
+}
+
+fn wait_until_it_has_done_what_it_can(target: &Target) {
+    wait_until("every thread waits", || target.of_threads("State").iter().all(|state| state.starts_with(['S', 'Z'])));
 }
 
 fn longest_line() -> String {
