@@ -94,7 +94,7 @@ fn a_panic_while_encoding_leaves_no_half_message() {
 #[test]
 fn a_number_that_does_not_parse_is_the_peers_fault() {
     let mut channel =
-        EmbeddedChannel::new(Probe::new(|ctx, line| write(ctx, &line.parse::<u8>()?.to_string())).pipeline());
+        EmbeddedChannel::new(Probe::new(|ctx, line| write(ctx, line.parse::<u8>()?.to_string())).pipeline());
     channel.send("+7\nseven\n");
     channel.close_input();
     assert_eq!(channel.take_text(), "7\noops\n");
