@@ -22,7 +22,11 @@ pub(crate) const SERVERS: [&str; 9] = [
 
 /// Leaves out the watchdog's, which a busy machine can cause at any time.
 pub(crate) fn log_lines(server: &ServerProcess) -> usize {
-    server.stderr().lines().filter(|line| !line.contains("blocked for over")).count()
+    server
+        .stderr()
+        .lines()
+        .filter(|line| !line.contains("blocked for over") && !line.contains("further warnings"))
+        .count()
 }
 
 fn one_line_with(cause: &str) -> impl Predicate<str> {
