@@ -68,22 +68,12 @@ impl<H: Handler> ChannelHandle<H> {
     /// Queues `message`, and blocks while there is no room. Waiting on a loop's thread is an error.
     /// A job that waits here gives up its place in its pool, so slow peers cannot occupy the pool.
     pub fn write_blocking(&self, message: impl Into<Out<'static, H::Protocol>>) -> Result {
-        let mut message = message.into();
-        while let Some(refused) = retry(self.write(message))? {
-            message = refused;
-            while_blocked(|| self.room().wait())?;
-        }
-        Ok(())
+        offer_blocking(message.into(), |message| self.write(message), || self.room())
     }
 
     /// Queues `message`, and waits while there is no room. It works on any async runtime.
     pub async fn write_async(&self, message: impl Into<Out<'static, H::Protocol>>) -> Result {
-        let mut message = message.into();
-        while let Some(refused) = retry(self.write(message))? {
-            message = refused;
-            self.room().await?;
-        }
-        Ok(())
+        self.offer_async(message.into(), |mailbox, message| mailbox.write(message, false)).await
     }
 
     /// Completes when the mailbox has room, or has closed.
@@ -105,23 +95,24 @@ impl<H: Handler> ChannelHandle<H> {
     pub fn execute_blocking(
         &self,
         size: usize,
-        mut call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+        call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
     ) -> Result {
-        while let Some(refused) = retry(self.0.call(size, call))? {
-            call = refused;
-            while_blocked(|| self.room().wait())?;
-        }
-        Ok(())
+        offer_blocking(call, |call| self.0.call(size, call), || self.room())
     }
 
     /// The same, on any async runtime.
     pub async fn execute_async(
         &self,
         size: usize,
-        mut call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
+        call: impl FnOnce(&mut H, &mut Context<H>) -> Result + Send + 'static,
     ) -> Result {
-        while let Some(refused) = retry(self.0.call(size, call))? {
-            call = refused;
+        self.offer_async(call, |mailbox, call| mailbox.call(size, call)).await
+    }
+
+    /// Like `offer_blocking`, for this channel's mailbox and without blocking.
+    async fn offer_async<T>(&self, mut value: T, offer: impl Fn(&Mailbox<H>, T) -> Result<(), Refused<T>>) -> Result {
+        while let Some(refused) = retry(offer(&self.0, value))? {
+            value = refused;
             self.room().await?;
         }
         Ok(())
@@ -187,6 +178,19 @@ impl<H: Handler> ChannelHandle<H> {
 
 fn ending(channel: &mut ChannelContext<'_>, end: fn(&mut ChannelContext<'_>)) -> Result {
     end(channel);
+    Ok(())
+}
+
+/// Offers `value` until it is taken or refused for good, and waits for `room` in between.
+pub(super) fn offer_blocking<T>(
+    mut value: T,
+    offer: impl Fn(T) -> Result<(), Refused<T>>,
+    room: impl Fn() -> Promise<()>,
+) -> Result {
+    while let Some(refused) = retry(offer(value))? {
+        value = refused;
+        while_blocked(|| room().wait())?;
+    }
     Ok(())
 }
 

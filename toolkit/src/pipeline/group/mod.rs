@@ -22,10 +22,9 @@ use gate::Gate;
 use lane::{Envelope, Lane};
 pub(super) use member::Membership;
 
-use super::handle::retry;
+use super::handle::offer_blocking;
 use super::{ChannelId, Context, Handler, Out, Protocol};
 use crate::event_loop::{LoopContext, Promise};
-use crate::executor::while_blocked;
 use crate::support::opaque_debug;
 use crate::{Refusal, Refused, Result};
 
@@ -168,12 +167,7 @@ impl<P: SharedProtocol> ChannelGroup<P> {
 
     /// Broadcasts, and blocks while the group is full. Waiting on a loop's thread is an error.
     pub fn broadcast_blocking(&self, to: To, message: impl Into<Out<'static, P>>) -> Result {
-        let mut message = message.into();
-        while let Some(refused) = retry(self.broadcast(to.clone(), message))? {
-            message = refused;
-            while_blocked(|| self.room().wait())?;
-        }
-        Ok(())
+        offer_blocking(message.into(), |message| self.broadcast(to.clone(), message), || self.room())
     }
 
     /// Completes when the group is not full.
