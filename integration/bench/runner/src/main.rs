@@ -2,7 +2,7 @@
 //!
 //! A [workload](workloads) names a [load], the [contenders](contender) that serve it, a way to
 //! [measure] them and the [targets](target) that the figures must meet. Every figure comes from
-//! replies that the load checked byte for byte. A missed target is reported; only a failure to
+//! replies that the load checked. A missed target is reported; only a failure to
 //! measure makes the exit status non-zero.
 
 mod contender;
@@ -32,6 +32,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use cores::Cores;
 use fixture::{Fixture, UPSTREAM};
+use load::Load;
 use measure::{Method, Rig, Rounds};
 use plan::Step;
 use programs::Programs;
@@ -128,6 +129,9 @@ fn prepare(plan: &[Step]) -> Result<Programs> {
     }
     let mut programs = Programs::default();
     programs.prepare(prebuilt)?;
+    if plan.iter().any(|step| matches!(step.workload.load, Load::Wrk { .. })) {
+        programs.find_wrk()?;
+    }
     used.into_iter().try_for_each(|program| programs.learn_versions(program))?;
     Ok(programs)
 }

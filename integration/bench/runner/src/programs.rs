@@ -128,6 +128,14 @@ impl Programs {
         Ok(())
     }
 
+    /// wrk prints its version with its usage, and then fails.
+    pub fn find_wrk(&mut self) -> Result<()> {
+        let usage = Command::new("wrk").arg("--version").output();
+        let usage = String::from_utf8(usage.context("wrk is missing: install the Debian package wrk")?.stdout)?;
+        self.versions.insert(usage.split(" [").next().unwrap_or_default().to_owned());
+        Ok(())
+    }
+
     fn build_netty(&mut self) -> Result<Vec<OsString>> {
         eprintln!("building the Netty peers");
         require("javac", "--version", "default-jdk-headless")?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Crowd, KIB, Load, MIB};
+use super::{Crowd, KIB, Load, MIB, Request};
 
 /// A size in the largest unit that it fills.
 pub struct Bytes(pub usize);
@@ -46,6 +46,13 @@ impl fmt::Display for Load {
             }
             Self::Http { depth, request, .. } => {
                 write!(f, "{count} connections, {depth} × {request} in flight on each")
+            }
+            Self::Wrk { connections, depth } => {
+                write!(
+                    f,
+                    "wrk, {}",
+                    Self::Http { connections: *connections, depth: *depth, request: Request::Plaintext }
+                )
             }
             Self::WebSocket { size, .. } => {
                 write!(f, "{count} connections, a binary message of {size} B in flight on each")

@@ -1,7 +1,7 @@
 //! The load generator: one thread on mio, connecting to loopback only.
 //!
 //! Every reply is compared byte for byte with the one that is due. A wrong, extra or missing reply,
-//! or a closed connection, is an error.
+//! or a closed connection, is an error. [`Load::Wrk`] checks one batch so, and leaves its rounds to wrk.
 
 mod chat;
 mod datagrams;
@@ -20,6 +20,7 @@ mod tls;
 mod visits;
 mod websocket;
 mod wire;
+mod wrk;
 
 use std::time::Duration;
 
@@ -43,6 +44,7 @@ use tls::Connector;
 use visits::Visits;
 use websocket::Messages;
 use wire::Wire;
+use wrk::Wrk;
 
 use crate::fixture::Fixture;
 
@@ -112,6 +114,11 @@ pub enum Load {
         connections: usize,
         depth: usize,
         request: Request,
+    },
+    /// `/plaintext`, asked for by wrk.
+    Wrk {
+        connections: usize,
+        depth: usize,
     },
     /// Each connection has one message of `size` bytes in flight.
     WebSocket {
@@ -183,6 +190,10 @@ impl Load {
             Self::Http { depth, request, .. } => {
                 Box::new(Exchange::connect(sockets, Requests::new(request), all(depth))?)
             }
+            Self::Wrk { connections, depth } => {
+                Exchange::connect(sockets, Requests::new(Request::Plaintext), vec![Pace::lockstep(1)])?.play(depth)?;
+                Box::new(Wrk { port, connections, depth })
+            }
             Self::WebSocket { size, .. } => Box::new(Exchange::connect(sockets, Messages::new(size), all(1))?),
             Self::Proxied(inner) | Self::Tls(inner) | Self::Relayed(inner) => inner.connect_on(sockets, port)?,
             Self::Handshakes => Box::new(Visits::new(port, 1, Some(Connector::new()?))),
@@ -203,7 +214,7 @@ impl Load {
 
     fn wire(self) -> Result<Wire> {
         Ok(match self {
-            Self::Http { .. } => Wire::Http,
+            Self::Http { .. } | Self::Wrk { .. } => Wire::Http,
             Self::WebSocket { .. } => Wire::WebSocket,
             Self::Proxied(_) => Wire::Proxied,
             Self::Tls(_) => Wire::Tls(Connector::new()?),
@@ -221,6 +232,7 @@ impl Load {
             | Self::Heartbeat { connections }
             | Self::Kv { connections, .. }
             | Self::Http { connections, .. }
+            | Self::Wrk { connections, .. }
             | Self::WebSocket { connections, .. } => connections,
             Self::Floods { floods, .. } => floods + 1,
             Self::Chat(crowd) => crowd.rooms * crowd.members,

@@ -11,14 +11,14 @@ use crate::target::{Target, at_most, level_with};
 pub const MAIN: &[Workload] = &[
     Workload {
         name: "http",
-        load: Load::Http { connections: 256, depth: 1, request: Request::Plaintext },
+        load: Load::Wrk { connections: 256, depth: 1 },
         method: Method::Cost,
         contenders: PLAINTEXT_SERVERS,
         targets: &[at_most(Cpu, 1.08).times("floor")],
     },
     Workload {
         name: "http-pipelined",
-        load: Load::Http { connections: 256, depth: 16, request: Request::Plaintext },
+        load: Load::Wrk { connections: 256, depth: 16 },
         method: Method::Cost,
         contenders: PLAINTEXT_SERVERS,
         targets: &[at_most(Cpu, 0.9).times("may_minihttp")],
@@ -26,6 +26,13 @@ pub const MAIN: &[Workload] = &[
 ];
 
 pub const WORKLOADS: &[Workload] = &[
+    Workload {
+        name: "http-pipelined-checked",
+        load: Load::Http { connections: 256, depth: 16, request: Request::Plaintext },
+        method: Method::Cost,
+        contenders: &[OURS, floor(&["http"]), MAY_MINIHTTP],
+        targets: &[level_with(Cpu, "may_minihttp")],
+    },
     Workload {
         name: "http-browser",
         load: Load::Http { connections: 256, depth: 1, request: Request::Browser },
