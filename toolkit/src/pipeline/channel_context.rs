@@ -156,12 +156,14 @@ impl ChannelContext<'_> {
     /// Encodes `message` into the output: all of it, or after an error or a panic none.
     #[inline(always)]
     pub(super) fn send<P: Protocol>(&mut self, sink: &mut dyn Sink<P>, message: P::Out<'_>) {
-        if self.state.takes_writes()
-            && let Err(error) = self.state.output.whole_or_nothing(
-                #[inline(always)]
-                |out| sink.send(message, out),
-            )
-        {
+        if !self.state.takes_writes() {
+            // Dropping it in place would pin it to memory, and cost the other branch a copy.
+            return drop(message);
+        }
+        if let Err(error) = self.state.output.whole_or_nothing(
+            #[inline(always)]
+            |out| sink.send(message, out),
+        ) {
             self.state.flags |= Flags::WRITE_FAILED;
             self.state.fail(error, Origin::Write);
         }

@@ -1,10 +1,9 @@
 //! Reading requests, whole or in parts.
 
-use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use super::body::{Body, Piece, with_trailers};
-use super::head::{self, FieldSpace, MAX_FIELDS, Terms};
+use super::head::{self, Head, Space};
 use super::{BodyPart, Fault, Http, Part, Request, bad};
 use crate::CodecState;
 
@@ -67,19 +66,15 @@ impl Decoder {
         self.parsed = 0;
     }
 
-    fn begin_body(&mut self, request: &Request<'_>, start: usize) {
-        self.body = Some(Box::new(Reading { body: Body::new(request.body_len), start, end: start }));
+    fn begin_body(&mut self, len: Option<u64>, start: usize) {
+        self.body = Some(Box::new(Reading { body: Body::new(len), start, end: start }));
     }
 }
 
 impl<B> Http<B> {
     /// Parses the head at the start of `input`, and begins the exchange.
     #[inline(always)]
-    fn read_head<'f, 'b: 'f>(
-        &mut self,
-        input: &'b [u8],
-        space: &'f mut FieldSpace<'b>,
-    ) -> Result<Option<(Request<'f>, Terms)>, Fault> {
+    fn read_head<'f, 'b: 'f>(&mut self, input: &'b [u8], space: &'f mut Space<'b>) -> Result<Option<Head<'f>>, Fault> {
         if self.encoder.has_switched() {
             return Err(bad("no pipeline took over after the switch of protocols"));
         }
@@ -89,7 +84,7 @@ impl<B> Http<B> {
         }
         decoder.parsed = input.len();
         let head = head::parse(input, space, &decoder.limits)?;
-        if let Some((request, terms)) = &head {
+        if let Some(Head { request, terms, .. }) = &head {
             (decoder.scanned, decoder.parsed, decoder.milestone) = (0, 0, decoder.milestone + 1);
             self.encoder.begin(request, *terms);
         }
@@ -138,16 +133,16 @@ impl Bodies for Whole {
             if let Some(len) = blank_line(input) {
                 return Ok(len);
             }
-            let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
-            let Some((mut request, terms)) = codec.read_head(input, space)? else { return Ok(0) };
-            let Some(body) = request.body_len.and_then(|len| input[terms.len..].get(..len.try_into().ok()?)) else {
-                codec.decoder.begin_body(&request, terms.len);
+            let space = &mut Space::new();
+            let Some(Head { mut request, len: start, .. }) = codec.read_head(input, space)? else { return Ok(0) };
+            let Some(body) = request.body_len.and_then(|len| input[start..].get(..len.try_into().ok()?)) else {
+                codec.decoder.begin_body(request.body_len, start);
                 return gather(codec, input, emit);
             };
             request.body = body;
             codec.encoder.owes_continue = false;
             emit(codec, request);
-            return Ok(terms.len + body.len());
+            return Ok(start + body.len());
         }
         gather(codec, input, emit)
     }
@@ -175,8 +170,8 @@ fn gather(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Reque
         }
     };
     let (body, used) = (&input[reading.start..reading.end], trailers.end);
-    let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
-    let Some((request, _)) = head::parse(input, space, limits)? else { return Ok(0) };
+    let space = &mut Space::new();
+    let Some(Head { request, .. }) = head::parse(input, space, limits)? else { return Ok(0) };
     with_trailers(&input[trailers], |trailers| {
         (codec.decoder.body, codec.encoder.owes_continue) = (None, false);
         emit(codec, Request { body, trailers, ..request });
@@ -197,13 +192,13 @@ impl Bodies for Streamed {
             if let Some(len) = blank_line(input) {
                 return Ok(len);
             }
-            let space = &mut [MaybeUninit::uninit(); MAX_FIELDS];
-            let Some((request, terms)) = codec.read_head(input, space)? else { return Ok(0) };
+            let space = &mut Space::new();
+            let Some(Head { request, len, .. }) = codec.read_head(input, space)? else { return Ok(0) };
             if request.has_body() {
-                codec.decoder.begin_body(&request, 0);
+                codec.decoder.begin_body(request.body_len, 0);
             }
             emit(codec, Part::Head(request));
-            return Ok(terms.len);
+            return Ok(len);
         };
         let (data, trailers, is_last) = match reading.body.next(input, limits)? {
             Piece::Incomplete => return Ok(0),

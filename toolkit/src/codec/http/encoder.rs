@@ -5,11 +5,11 @@ use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::decoder::Decoder;
-use super::head::Terms;
 use super::response::Content;
+use super::terms::Terms;
 use super::{Fields, Method, Reply, Request, Response, StatusCode, Version};
 use crate::event_loop::wall_clock::unix_seconds;
-use crate::{CloseReason, CodecState, Error, Output, Result};
+use crate::{CloseReason, CodecState, Error, Output, Payload, Result};
 
 /// A handler that streams while the channel is writable would never stop if its chunks were dropped for ever.
 const MAX_DROPPED: u64 = 1024 * 1024;
@@ -49,8 +49,8 @@ impl Encoder {
     #[inline]
     pub(super) fn begin(&mut self, request: &Request<'_>, terms: Terms) {
         self.phase = Phase::Owed;
-        self.head_only = matches!(request.method, Method::HEAD);
-        self.tunnel = matches!(request.method, Method::CONNECT);
+        self.head_only = matches!(*request.method, Method::HEAD);
+        self.tunnel = matches!(*request.method, Method::CONNECT);
         (self.old_client, self.owes_continue) = (request.version == Version::HTTP_10, terms.expects_continue);
         self.last = !terms.keep_alive;
     }
@@ -67,6 +67,14 @@ impl Encoder {
 
     #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
+        if self.phase == Phase::Answered && !(self.last | self.owes_continue | decoder.is_mid_request()) {
+            return CodecState::Ready;
+        }
+        self.poll_amid_exchange(decoder, out)
+    }
+
+    #[cold]
+    fn poll_amid_exchange(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
         self.send_continue(out);
         let expectation = decoder.is_mid_request().then(|| decoder.deadline());
         match (self.phase, expectation) {
@@ -89,40 +97,42 @@ impl Encoder {
 
     #[inline(always)]
     pub(super) fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
+        // The fields go by reference, since a move would copy them.
         match reply {
-            Reply::Response(response) if self.phase == Phase::Owed => self.response(response, out),
-            Reply::Response(_) => Err(Error::misuse("there is no request for this response to answer")),
-            Reply::Chunk(data) => {
-                let len = data.len() as u64;
-                match &mut self.phase {
-                    Phase::Sized(left) | Phase::Dropping(left) => {
-                        *left = left.checked_sub(len).ok_or_else(|| Error::misuse("a streamed body is too long"))?;
-                    }
-                    // An empty chunk would end the body.
-                    Phase::Chunked if len == 0 => return Ok(()),
-                    Phase::Chunked => {
-                        std::fmt::Write::write_fmt(out, format_args!("{len:x}\r\n")).map_err(Error::other)?
-                    }
-                    Phase::UntilClose => {}
-                    _ => return Err(Error::misuse("there is no streamed response for this chunk")),
-                }
-                if !matches!(self.phase, Phase::Dropping(_)) {
-                    out.put(data);
-                }
-                if self.phase == Phase::Chunked {
-                    out.put_slice(b"\r\n");
-                }
-                Ok(())
-            }
-            Reply::End(trailers) => self.end(&trailers, out),
+            Reply::Response(Response { status, ref fields, body }) => self.response(status, fields, body, out),
+            Reply::Chunk(data) => self.chunk(data, out),
+            Reply::End(ref trailers) => self.end(trailers, out),
         }
     }
 
+    #[inline(never)]
+    fn chunk(&mut self, data: Payload<'_>, out: &mut Output) -> Result {
+        let len = data.len() as u64;
+        match &mut self.phase {
+            Phase::Sized(left) | Phase::Dropping(left) => {
+                *left = left.checked_sub(len).ok_or_else(|| Error::misuse("a streamed body is too long"))?;
+            }
+            // An empty chunk would end the body.
+            Phase::Chunked if len == 0 => return Ok(()),
+            Phase::Chunked => std::fmt::Write::write_fmt(out, format_args!("{len:x}\r\n")).map_err(Error::other)?,
+            Phase::UntilClose => {}
+            _ => return Err(Error::misuse("there is no streamed response for this chunk")),
+        }
+        if !matches!(self.phase, Phase::Dropping(_)) {
+            out.put(data);
+        }
+        if self.phase == Phase::Chunked {
+            out.put_slice(b"\r\n");
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     fn end(&mut self, trailers: &Fields, out: &mut Output) -> Result {
         match self.phase {
             Phase::Chunked => {
                 out.put_slice(b"0\r\n");
-                put_fields(trailers, out)?;
+                trailers.put(out)?;
                 out.put_slice(b"\r\n");
             }
             Phase::Sized(0) | Phase::UntilClose | Phase::Dropping(_) => {}
@@ -134,54 +144,30 @@ impl Encoder {
     }
 
     #[inline(always)]
-    fn response(&mut self, response: Response<'_>, out: &mut Output) -> Result {
-        let Response { status, ref fields, body } = response;
-        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.tunnel && status.is_success();
-        if status.is_informational() && self.old_client {
-            return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(()) };
-        }
-        // A success means that the body is wanted. After anything else the client may or may not send it,
-        // so there is no telling where its next request would start.
-        let refuses_body = self.owes_continue && status.as_u16() >= 300;
-        if !refuses_body {
-            self.send_continue(out);
-        }
-        put_status_line(status, out);
-        put_fields(fields, out)?;
-        if switches || status.is_informational() {
-            out.put_slice(b"\r\n");
-            self.phase = if switches { Phase::Switched } else { Phase::Owed };
+    fn response(&mut self, status: StatusCode, fields: &Fields, body: Content<'_>, out: &mut Output) -> Result {
+        let is_plainly_final =
+            self.phase == Phase::Owed && !(self.tunnel | self.owes_continue) && status.as_u16() >= 200;
+        if !is_plainly_final && !self.begin_unusual(status, fields, out)? {
             return Ok(());
         }
+        put_status_line(status, out);
+        fields.put(out)?;
         if !fields.has_date {
             put_date(out);
         }
-
         let bodiless = matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
-        let len = match &body {
-            Content::Full(data) => Some(data.len() as u64),
-            Content::File(region) => Some(region.len()),
-            Content::Stream(len) => *len,
-        };
-        let streaming = match len {
+        let streaming = match body.len() {
             _ if bodiless => Phase::Answered,
             Some(len) => {
                 put_content_length(len, out);
                 Phase::Sized(len)
             }
-            None if self.old_client => Phase::UntilClose,
-            None => {
-                out.put_slice(b"Transfer-Encoding: chunked\r\n");
-                Phase::Chunked
-            }
+            None => self.begin_unsized(out),
         };
-        (self.cut_short, self.owes_continue) = (refuses_body || fields.closes, false);
-        self.last |= self.cut_short || self.draining || streaming == Phase::UntilClose;
-        match (self.last, self.old_client) {
-            (true, _) => out.put_slice(b"Connection: close\r\n\r\n"),
-            (false, true) => out.put_slice(b"Connection: keep-alive\r\n\r\n"),
-            (false, false) => out.put_slice(b"\r\n"),
+        if fields.closes | self.last | self.draining | self.old_client {
+            self.put_connection(fields.closes, out);
         }
+        out.put_slice(b"\r\n");
 
         self.phase = Phase::Answered;
         match (body, bodiless || self.head_only) {
@@ -192,6 +178,50 @@ impl Encoder {
             (_, true) => {}
         }
         Ok(())
+    }
+
+    /// Deals with `100 Continue`, and writes all of an interim response or a switch of protocols. Returns
+    /// whether the response is a final one, and has yet to be written.
+    #[cold]
+    fn begin_unusual(&mut self, status: StatusCode, fields: &Fields, out: &mut Output) -> Result<bool> {
+        if self.phase != Phase::Owed {
+            return Err(Error::misuse("there is no request for this response to answer"));
+        }
+        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.tunnel && status.is_success();
+        if status.is_informational() && self.old_client {
+            return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(false) };
+        }
+        // A success means that the body is wanted. After anything else the client may or may not send it,
+        // so there is no telling where its next request would start.
+        if self.owes_continue && status.as_u16() >= 300 {
+            (self.owes_continue, self.cut_short, self.last) = (false, true, true);
+        }
+        self.send_continue(out);
+        if !switches && !status.is_informational() {
+            return Ok(true);
+        }
+        put_status_line(status, out);
+        fields.put(out)?;
+        out.put_slice(b"\r\n");
+        self.phase = if switches { Phase::Switched } else { Phase::Owed };
+        Ok(false)
+    }
+
+    #[cold]
+    fn begin_unsized(&mut self, out: &mut Output) -> Phase {
+        if self.old_client {
+            self.last = true;
+            return Phase::UntilClose;
+        }
+        out.put_slice(b"Transfer-Encoding: chunked\r\n");
+        Phase::Chunked
+    }
+
+    #[cold]
+    fn put_connection(&mut self, closes: bool, out: &mut Output) {
+        self.cut_short |= closes;
+        self.last |= closes || self.draining;
+        out.put_slice(if self.last { b"Connection: close\r\n" } else { b"Connection: keep-alive\r\n" });
     }
 
     /// Answers the request that the close would leave unanswered, unless its response has begun.
@@ -222,33 +252,25 @@ impl Encoder {
         } else if self.phase != Phase::Owed {
             return;
         }
-        self.owes_continue = false;
+        (self.phase, self.owes_continue) = (Phase::Owed, false);
         let response = Response::new(status).header("Connection", "close").text(format!("{status}: {cause}\n"));
-        let _ = self.response(response, out);
+        let _ = self.encode(response.into(), out);
     }
 }
 
 #[inline(always)]
 fn put_status_line(status: StatusCode, out: &mut Output) {
-    if status == StatusCode::OK {
-        return out.put_slice(b"HTTP/1.1 200 OK\r\n");
-    }
+    if status == StatusCode::OK { out.put_slice(b"HTTP/1.1 200 OK\r\n") } else { put_other_status_line(status, out) }
+}
+
+#[cold]
+fn put_other_status_line(status: StatusCode, out: &mut Output) {
     ["HTTP/1.1 ", status.as_str(), " ", status.canonical_reason().unwrap_or(""), "\r\n"]
         .into_iter()
-        .for_each(|piece| out.put(piece));
+        .for_each(|piece| out.put_slice(piece.as_bytes()));
 }
 
 #[inline(always)]
-fn put_fields(fields: &Fields, out: &mut Output) -> Result {
-    if fields.invalid {
-        return Err(Error::misuse("a field's name or value has a character that HTTP forbids"));
-    }
-    out.put_slice(&fields.text);
-    Ok(())
-}
-
-/// This and `put_date` stand alone, since deep in `response` the compiler would call out for each small copy.
-#[inline(never)]
 fn put_content_length(len: u64, out: &mut Output) {
     out.put_slice(b"Content-Length: ");
     // Byte by byte, since there are too few for a call to copy them to pay.
@@ -258,7 +280,7 @@ fn put_content_length(len: u64, out: &mut Output) {
     out.put_slice(b"\r\n");
 }
 
-#[inline(never)]
+#[inline(always)]
 fn put_date(out: &mut Output) {
     const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
     thread_local! {
@@ -266,7 +288,8 @@ fn put_date(out: &mut Output) {
     }
     CACHED.with_borrow_mut(|(cached, line)| {
         let now = unix_seconds();
-        if std::mem::replace(cached, now) != now {
+        if *cached != now {
+            *cached = now;
             format_date(now, line);
         }
         out.put_slice(line);

@@ -1,18 +1,33 @@
 //! The header and trailer fields of a response, checked as they are added.
+//!
+//! All of it is inlined, and nothing lends out the fields while it may unwind. For literal names and values the
+//! compiler then makes the checks, and stores the finished lines straight into the reply.
 
-use smallvec::SmallVec;
+use std::hint::cold_path;
 
 use super::list;
+use crate::{Error, Output, Result};
+
+/// Room for the lines of a usual response.
+const INLINE: usize = 96;
 
 /// Header or trailer fields to send.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Fields {
-    /// The lines as they are sent.
-    pub(super) text: SmallVec<[u8; 96]>,
-    pub(super) invalid: bool,
+    /// The lines as they are sent: the first few, and those that did not fit.
+    first: FirstLines,
+    rest: Vec<u8>,
+    invalid: bool,
     pub(super) has_date: bool,
     pub(super) closes: bool,
+}
+
+/// In words, because the compiler keeps track of those and would copy runs of bytes about.
+#[derive(Clone, Copy, Debug, Default)]
+struct FirstLines {
+    words: [[u8; 8]; INLINE / 8],
+    len: u8,
 }
 
 impl Fields {
@@ -21,37 +36,69 @@ impl Fields {
     ///
     /// `Content-Length` and `Transfer-Encoding` are the codec's, and are ignored here. `Connection: close`
     /// closes the channel after the response.
-    pub fn with(mut self, name: &str, value: impl AsRef<[u8]>) -> Self {
-        self.add(name, value.as_ref());
-        self
-    }
-
-    /// Inlined, so that for literal arguments the checks are made by the compiler.
     #[inline(always)]
-    pub(super) fn add(&mut self, name: &str, value: &[u8]) {
+    pub fn with(self, name: &str, value: impl AsRef<[u8]>) -> Self {
         const TOKEN: [bool; 256] = alphanumeric_or(b"!#$%&'*+-.^_`|~");
+        let Self { mut first, mut rest, mut invalid, mut has_date, mut closes } = self;
+        let (value, is) = (value.as_ref(), |other: &str| name.eq_ignore_ascii_case(other));
         let bad_name = name.bytes().fold(name.is_empty(), |bad, byte| bad | !TOKEN[usize::from(byte)]);
-        self.invalid |= value.iter().fold(bad_name, |bad, &byte| bad | (byte.is_ascii_control() & (byte != b'\t')));
-        let is = |other: &str| name.eq_ignore_ascii_case(other);
-        self.has_date |= is("date");
+        invalid |= value.iter().fold(bad_name, |bad, &byte| bad | (byte.is_ascii_control() & (byte != b'\t')));
+        has_date |= is("date");
         if is("connection") && list(value).any(|option| option.eq_ignore_ascii_case(b"close")) {
-            self.closes = true;
+            closes = true;
         } else if !is("content-length") && !is("transfer-encoding") {
-            // A short line is put together first, so that a literal one is a single constant to append.
-            let (pieces, mut short) = ([name.as_bytes(), b": ", value, b"\r\n"], [0; 64]);
-            let Some(line) = short.get_mut(..name.len() + value.len() + 4) else {
-                return pieces.into_iter().for_each(|piece| self.text.extend_from_slice(piece));
-            };
-            let mut rest = &mut *line;
-            for piece in pieces {
-                rest.split_off_mut(..piece.len()).into_iter().for_each(|place| place.copy_from_slice(piece));
-            }
-            match self.text.is_empty() {
-                true => self.text = SmallVec::from_slice(line),
-                false => self.text.extend_from_slice(line),
+            let line = [name.as_bytes(), b": ", value, b"\r\n"];
+            if !rest.is_empty() || !first.append(line) {
+                rest = spill(rest, line);
             }
         }
+        Self { first, rest, invalid, has_date, closes }
     }
+
+    pub(super) fn len(&self) -> usize {
+        usize::from(self.first.len) + self.rest.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn put(&self, out: &mut Output) -> Result {
+        if self.invalid {
+            cold_path();
+            return Err(Error::misuse("a field's name or value has a character that HTTP forbids"));
+        }
+        out.put_first(self.first.words.as_flattened(), self.first.len.into());
+        if !self.rest.is_empty() {
+            cold_path();
+            out.put_slice(&self.rest);
+        }
+        Ok(())
+    }
+}
+
+impl FirstLines {
+    /// Returns whether there was room.
+    #[inline(always)]
+    fn append(&mut self, [name, colon, value, end]: [&[u8]; 4]) -> bool {
+        let (mut bytes, mut len) = ([0; INLINE], usize::from(self.len));
+        let mut put = |piece: &[u8]| {
+            let place = bytes.get_mut(len..len + piece.len());
+            len += piece.len();
+            place.map(|place| place.copy_from_slice(piece)).is_some()
+        };
+        if !(put(name) && put(colon) && put(value) && put(end)) {
+            return false;
+        }
+        for (word, added) in self.words.iter_mut().zip(bytes.as_chunks().0) {
+            *word = (u64::from_ne_bytes(*word) | u64::from_ne_bytes(*added)).to_ne_bytes();
+        }
+        self.len = len as u8;
+        true
+    }
+}
+
+fn spill(mut lines: Vec<u8>, line: [&[u8]; 4]) -> Vec<u8> {
+    lines.reserve(INLINE);
+    line.into_iter().for_each(|piece| lines.extend_from_slice(piece));
+    lines
 }
 
 /// Which bytes are ASCII letters, digits, or among `others`.

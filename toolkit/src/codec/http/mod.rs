@@ -40,6 +40,7 @@ mod fields;
 mod head;
 mod request;
 mod response;
+mod terms;
 
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -195,6 +196,7 @@ impl<B: Bodies> Codec for Http<B> {
 #[derive(Debug)]
 pub struct Fault(StatusCode, &'static str);
 
+#[cold]
 const fn bad(cause: &'static str) -> Fault {
     Fault(StatusCode::BAD_REQUEST, cause)
 }

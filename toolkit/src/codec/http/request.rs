@@ -1,12 +1,13 @@
 //! Requests as the handler sees them.
 
 use super::{Method, Version, list};
+use crate::support::find_near;
 use crate::{Error, Result};
 
 /// A request, borrowed from the read buffer.
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
-    pub(super) method: Method,
+    pub(super) method: &'a Method,
     pub(super) target: &'a str,
     /// The target without the scheme and host of an absolute one.
     pub(super) path_and_query: &'a str,
@@ -23,7 +24,7 @@ impl<'a> Request<'a> {
     /// The method.
     #[inline]
     pub fn method(&self) -> &Method {
-        &self.method
+        self.method
     }
 
     /// The request target, exactly as it was sent.
@@ -32,9 +33,9 @@ impl<'a> Request<'a> {
     }
 
     /// The target's path, still percent-encoded, also when the target is a whole URL.
-    #[inline]
+    #[inline(always)]
     pub fn path(&self) -> &'a str {
-        let end = self.path_and_query.bytes().position(|byte| byte == b'?').unwrap_or(self.path_and_query.len());
+        let end = find_near(b'?', self.path_and_query.as_bytes()).unwrap_or(self.path_and_query.len());
         if end == 0 { "/" } else { &self.path_and_query[..end] }
     }
 

@@ -27,8 +27,8 @@ impl<'a> Reply<'a> {
 
     pub(super) fn size(&self) -> usize {
         match self {
-            Self::Response(Response { fields, body: Content::Full(data), .. }) => fields.text.len() + data.len(),
-            Self::Response(Response { fields, .. }) | Self::End(fields) => fields.text.len(),
+            Self::Response(Response { fields, body: Content::Full(data), .. }) => fields.len() + data.len(),
+            Self::Response(Response { fields, .. }) | Self::End(fields) => fields.len(),
             Self::Chunk(data) => data.len(),
         }
     }
@@ -48,6 +48,17 @@ pub(super) enum Content<'a> {
     Full(Payload<'a>),
     File(FileRegion),
     Stream(Option<u64>),
+}
+
+impl Content<'_> {
+    #[inline(always)]
+    pub(super) fn len(&self) -> Option<u64> {
+        match self {
+            Self::Full(data) => Some(data.len() as u64),
+            Self::File(region) => Some(region.len()),
+            Self::Stream(len) => *len,
+        }
+    }
 }
 
 impl<'a> Response<'a> {
@@ -70,26 +81,26 @@ impl<'a> Response<'a> {
 
     /// [Adds](Fields::with) a header field.
     #[inline(always)]
-    pub fn header(mut self, name: &str, value: impl AsRef<[u8]>) -> Self {
-        self.fields.add(name, value.as_ref());
-        self
+    pub fn header(self, name: &str, value: impl AsRef<[u8]>) -> Self {
+        let Self { status, fields, body } = self;
+        Self { status, fields: fields.with(name, value), body }
     }
 
     /// Sets the body.
     #[inline(always)]
-    pub fn body(mut self, body: impl Into<Payload<'a>>) -> Self {
-        self.body = Content::Full(body.into());
-        self
+    pub fn body(self, body: impl Into<Payload<'a>>) -> Self {
+        self.with_content(Content::Full(body.into()))
     }
 
     /// Sets the body, as plain UTF-8 text that no browser takes for markup.
+    #[inline(always)]
     pub fn text(self, body: impl Into<Payload<'a>>) -> Self {
         self.header("Content-Type", "text/plain; charset=utf-8").header("X-Content-Type-Options", "nosniff").body(body)
     }
 
     /// Sets the body to part of a file.
     pub fn file(self, region: FileRegion) -> Self {
-        Self { body: Content::File(region), ..self }
+        self.with_content(Content::File(region))
     }
 
     /// Says that the body follows as [`Reply::chunk`]s and a [`Reply::end`]. Without a length it is chunked,
@@ -97,12 +108,19 @@ impl<'a> Response<'a> {
     ///
     /// For HEAD the chunks are dropped, so write the end at once. Past 1 MiB of them the channel closes.
     pub fn stream(self, len: impl Into<Option<u64>>) -> Self {
-        Self { body: Content::Stream(len.into()), ..self }
+        self.with_content(Content::Stream(len.into()))
     }
 
     /// The status.
     pub fn status(&self) -> StatusCode {
         self.status
+    }
+
+    /// Dropping the old body in place would pin the whole response to memory, and each move would be a copy.
+    #[inline(always)]
+    fn with_content(self, body: Content<'a>) -> Self {
+        let Self { status, fields, body: _old } = self;
+        Self { status, fields, body }
     }
 }
 

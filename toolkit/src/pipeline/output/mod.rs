@@ -37,7 +37,7 @@ opaque_debug!(Output);
 
 impl Output {
     /// Appends `payload`, without a copy if it is owned and large.
-    #[inline]
+    #[inline(always)]
     pub fn put<'a>(&mut self, payload: impl Into<Payload<'a>>) {
         match payload.into().0 {
             Repr::Borrowed(bytes) => self.put_slice(bytes),
@@ -49,6 +49,16 @@ impl Output {
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
         self.tail.extend_from_slice(bytes);
+    }
+
+    /// Appends the first `len` of a fixed number of `bytes`. Copying them all takes a few instructions, where a
+    /// part takes a call.
+    #[cfg(feature = "http")]
+    #[inline(always)]
+    pub(crate) fn put_first(&mut self, bytes: &[u8], len: usize) {
+        let end = self.tail.len() + len;
+        self.tail.extend_from_slice(bytes);
+        self.tail.truncate(end);
     }
 
     /// Appends one byte.
