@@ -15,6 +15,7 @@ mod timeouts;
 mod writing;
 
 use std::any::Any;
+use std::hint::cold_path;
 use std::io::IoSlice;
 use std::sync::Arc;
 
@@ -50,6 +51,8 @@ bitflags::bitflags! {
         const HOLDING_BACK = 1 << 7;
         /// The output waits for the replies that are about to join it.
         const CORKED = 1 << 8;
+        /// The only deadlines are the idle ones, and the timer is set early enough for those.
+        const ONLY_IDLE_DEADLINES = 1 << 9;
     }
 }
 
@@ -82,7 +85,6 @@ impl<S: Socket> Channel<S> {
 
     #[inline]
     fn note(&mut self, signals: Signals) {
-        self.registration.note(signals);
         if signals.intersects(Signals::READABLE) {
             self.status |= Status::READABLE;
         }
@@ -90,6 +92,14 @@ impl<S: Socket> Channel<S> {
         if signals.intersects(Signals::WRITABLE | Signals::DEADLINE | Signals::TERMINATE) {
             self.status |= Status::WRITABLE;
         }
+        if !(Signals::READABLE | Signals::WRITABLE).contains(signals) {
+            self.note_rare(signals);
+        }
+    }
+
+    #[cold]
+    fn note_rare(&mut self, signals: Signals) {
+        self.registration.note(signals);
         if signals.intersects(Signals::READ_CLOSED | Signals::ERROR) {
             self.status |= Status::READABLE | Status::READ_TO_END;
         }
@@ -106,7 +116,7 @@ impl<S: Socket> Channel<S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_work(&self) -> bool {
         !self.endpoint.state.has(Flags::ABORTED)
             && (self.can_read() || self.endpoint.can_decode_held() || self.can_write() || !self.endpoint.is_settled())
@@ -147,6 +157,7 @@ impl<S: Socket> Source for Channel<S> {
             self.timeouts.restart_stall_clock();
         }
         if signals.contains(Signals::DEADLINE) {
+            cold_path();
             self.check_deadlines(cx);
             more = self.has_work();
         }
@@ -164,6 +175,7 @@ impl<S: Socket> Source for Channel<S> {
             }
             self.endpoint.state.abort(CloseReason::OverBudget);
         }
+        cold_path();
         self.finish(cx);
         Flow::Done
     }

@@ -1,5 +1,6 @@
 //! Reading the socket into the loop's one buffer.
 
+use std::hint::cold_path;
 use std::io::ErrorKind;
 
 use super::splicing::Spliced;
@@ -26,6 +27,7 @@ impl<S: Socket> Channel<S> {
     #[inline]
     pub(super) fn read(&mut self, cx: &mut LoopContext, frames: &mut usize) {
         if self.endpoint.can_decode_held() {
+            cold_path();
             return self.endpoint.decode_held(cx, frames);
         }
         if !self.can_read() || self.endpoint.state.has(Flags::ABORTED) {
@@ -33,6 +35,7 @@ impl<S: Socket> Channel<S> {
         }
         let mut buffer = std::mem::take(&mut cx.buffers.read);
         if buffer.is_empty() {
+            cold_path();
             // Fresh zeroes take no memory until a read lands on them.
             buffer = vec![0; HEADROOM + READ_SIZE];
         }
@@ -45,6 +48,7 @@ impl<S: Socket> Channel<S> {
         };
         match outcome {
             Ok(0) => {
+                cold_path();
                 self.status |= Status::FIN_RECEIVED;
                 if !self.status.contains(Status::BROKEN) {
                     self.endpoint.end_of_input(cx);

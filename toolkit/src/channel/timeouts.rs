@@ -127,6 +127,28 @@ impl<S: Socket> Channel<S> {
     /// Makes sure that the timer fires no later than the nearest deadline.
     #[inline]
     pub(super) fn set_deadline(&mut self, cx: &mut LoopContext) {
+        // Activity only moves idle deadlines further off.
+        let only_idle = self.has_only_idle_deadlines(cx);
+        if !(only_idle && self.status.contains(Status::ONLY_IDLE_DEADLINES)) {
+            self.status.set(Status::ONLY_IDLE_DEADLINES, only_idle);
+            self.move_timer(cx);
+        }
+    }
+
+    #[inline(always)]
+    fn has_only_idle_deadlines(&self, cx: &LoopContext) -> bool {
+        let state = &self.endpoint.state;
+        !state.has(Flags::INACTIVE | Flags::WANTS_CLOSE | Flags::SEALED | Flags::IDLE_CHANGED)
+            && !self.status.contains(Status::BROKEN)
+            && state.pending() == 0
+            && !state.is_holding_back()
+            && !self.endpoint.awaits_rest_of_frame()
+            && self.endpoint.layers_deadline() == Time::NEVER
+            && cx.draining().is_none()
+    }
+
+    #[inline(never)]
+    fn move_timer(&mut self, cx: &mut LoopContext) {
         let mid_frame = self.endpoint.awaits_rest_of_frame();
         let (now, state, timeouts) = (cx.clock.recent(), &mut self.endpoint.state, &mut self.timeouts);
         self.status.set(Status::HOLDING_BACK, state.is_holding_back());
@@ -155,6 +177,7 @@ impl<S: Socket> Channel<S> {
     pub(super) fn check_deadlines(&mut self, cx: &mut LoopContext) {
         let now = cx.turn_began();
         self.timeouts.cancel(cx);
+        self.status -= Status::ONLY_IDLE_DEADLINES;
         if self.endpoint.layers_deadline() <= now {
             self.endpoint.wake_layers(cx, now);
         }

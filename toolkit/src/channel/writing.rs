@@ -21,7 +21,7 @@ impl<S: Socket> Channel<S> {
         S::SENDS_FILES && !self.endpoint.state.has(Flags::FILE_IS_COLD)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn can_write(&self) -> bool {
         self.can_write_to_socket() || self.endpoint.layers_can_write()
     }
@@ -91,6 +91,11 @@ fn write_some(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
     if let Some(bytes) = output.contiguous() {
         return socket.write(&[IoSlice::new(&bytes[..bytes.len().min(BYTES_PER_WRITE)])]);
     }
+    write_segments(socket, output)
+}
+
+#[inline(never)]
+fn write_segments(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
     if let Some(region) = output.front_file() {
         let sent = socket.send_file(&region, BYTES_PER_WRITE)?;
         return if sent > 0 {

@@ -110,9 +110,9 @@ impl<H: DatagramHandler> Datagrams<H> {
         callback: impl FnOnce(&mut H, &mut DatagramContext<H>, &mut [u8]) -> Result,
     ) {
         let Self { handler, sender, buffer, .. } = self;
-        cx.show_channel(sender.id, || (std::any::type_name::<H>(), crate::Address::Unnamed));
+        cx.show_channel(std::any::type_name::<H>(), &crate::Address::Unnamed);
         let outcome = cx.watch(kind, |cx| callback(handler, &mut DatagramContext { sender, cx }, buffer));
-        report::<H>(cx, outcome.flatten());
+        report::<H>(cx, outcome.unwrap_or_else(|(_, panic)| Err(panic)));
     }
 
     /// Returns whether more may be waiting.

@@ -1,6 +1,7 @@
 //! A loop as its own thread sees it.
 
 use std::any::Any;
+use std::hint::cold_path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,8 +15,8 @@ use super::sources::Sources;
 use super::timers::Timers;
 use super::watchdog::Watched;
 use super::{Clock, EndOfTurn, EventLoop, Flow, IoRatio, Offer, Selecting, Signals, Source, SourceId, Time, Work};
-use crate::Result;
 use crate::support::{catch, opaque_debug};
+use crate::{Error, Result};
 
 /// Proof of being on a loop's thread, and the way to its timers and its
 /// [`LoopLocal`](crate::LoopLocal) state. Tasks, timers and pipeline factories are given one.
@@ -146,22 +147,29 @@ impl LoopContext {
         }
     }
 
-    /// Runs a user's code under the watchdog's eye, and turns a panic into an error.
+    /// Runs a user's code under the watchdog's eye. A panic becomes an error, beside the work that it came in.
     #[inline]
-    pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+    pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T, (Work, Error)> {
         let before = self.show(kind);
         let outcome = catch(|| work(self));
-        self.show(before);
+        let last = self.go_on_to(before);
+        outcome.map_err(|error| (last, error))
+    }
+
+    /// Ends a spell in a user's code, and returns what that was.
+    #[inline]
+    pub(crate) fn go_on_to(&mut self, next: Work) -> Work {
         if self.event_loop.is_dedicated() {
+            cold_path();
             // The code may have blocked for long, and activity is stamped with this time.
             self.clock.read();
         }
-        outcome
+        self.show(next)
     }
 
     /// The same, but a panic is only logged.
     #[inline]
     pub(crate) fn contain<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.watch(kind, work).map_err(|error| self.warn(format_args!("{} {error}", kind.name()))).ok()
+        self.watch(kind, work).map_err(|(_, error)| self.warn(format_args!("{} {error}", kind.name()))).ok()
     }
 }

@@ -21,6 +21,7 @@ mod queue;
 mod registration;
 mod schedule;
 mod select;
+mod shown_peer;
 mod shutdown;
 mod sleep;
 mod sources;

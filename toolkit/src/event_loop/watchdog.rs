@@ -10,8 +10,9 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use super::log_limit::LogLimit;
+use super::shown_peer::ShownPeer;
 use super::sleep::Sleep;
-use super::{Clock, EventLoop, LoopContext, SourceId, Time};
+use super::{Clock, EventLoop, LoopContext, Time};
 use crate::Address;
 use crate::support::lock;
 
@@ -22,7 +23,7 @@ const LOOKS_PER_THRESHOLD: u32 = 4;
 macro_rules! kinds_of_work {
     ($($(#[$doc:meta])* $kind:ident $name:literal,)*) => {
         /// What a loop is doing.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
         pub(crate) enum Work { $($(#[$doc])* $kind,)* }
 
         impl Work {
@@ -36,6 +37,7 @@ macro_rules! kinds_of_work {
 }
 
 kinds_of_work! {
+    #[default]
     Asleep "the select",
     /// The toolkit's own code, which does not block.
     Toolkit "the toolkit",
@@ -68,8 +70,9 @@ kinds_of_work! {
 pub(crate) struct Pulse {
     /// A count of changes, above a `Work` in the low byte.
     word: AtomicU64,
-    /// The handler and peer of the last channel that was called.
-    channel: Mutex<Option<(&'static str, Address)>>,
+    /// Those of the last channel that was called. They stand still while the loop does.
+    handler: Mutex<&'static str>,
+    peer: ShownPeer,
     pub(crate) stalled: AtomicBool,
     pub(crate) stalls: AtomicU64,
 }
@@ -77,8 +80,9 @@ pub(crate) struct Pulse {
 /// The loop's own copy of its pulse, and the way to wake its watchdog.
 #[derive(Default)]
 pub(super) struct Watched {
-    word: u64,
-    channel: Option<SourceId>,
+    changes: u64,
+    work: Work,
+    handler: &'static str,
     pub(super) by: Option<Watchdog>,
 }
 
@@ -90,23 +94,23 @@ impl LoopContext {
     /// Shows that the loop is now doing `work`, and returns what it was doing.
     #[inline]
     pub(crate) fn show(&mut self, work: Work) -> Work {
-        let before = self.watched.word;
-        self.watched.word = (before | 0xff) + 1 + work as u64;
-        self.event_loop.0.pulse.word.store(self.watched.word, Ordering::Relaxed);
-        work_of(before)
+        self.watched.changes += 1 << u8::BITS;
+        self.event_loop.0.pulse.word.store(self.watched.changes | work as u64, Ordering::Relaxed);
+        std::mem::replace(&mut self.watched.work, work)
     }
 
     /// Shows which channel the next callbacks belong to.
-    #[inline]
-    pub(crate) fn show_channel(&mut self, id: SourceId, describe: impl FnOnce() -> (&'static str, Address)) {
-        if self.watched.channel.replace(id) != Some(id) {
-            *lock(&self.event_loop.0.pulse.channel) = Some(describe());
+    #[inline(always)]
+    pub(crate) fn show_channel(&mut self, handler: &'static str, peer: &Address) {
+        if !std::ptr::eq(self.watched.handler, handler) {
+            self.show_handler(handler);
         }
+        self.event_loop.0.pulse.peer.set(peer);
     }
 
-    /// The handler or the peer of the running channel has changed.
-    pub(crate) fn forget_shown_channel(&mut self) {
-        self.watched.channel = None;
+    #[cold]
+    fn show_handler(&mut self, handler: &'static str) {
+        (self.watched.handler, *lock(&self.event_loop.0.pulse.handler)) = (handler, handler);
     }
 
     #[inline]
@@ -177,8 +181,9 @@ fn report(event_loop: &EventLoop, work: Work, threshold: Duration, log: &mut Log
     let pulse = &event_loop.0.pulse;
     pulse.stalls.fetch_add(1, Ordering::Relaxed);
     let mut place = work.name().to_owned();
-    if let Some((handler, peer)) = lock(&pulse.channel).as_ref().filter(|_| work >= Work::Active) {
-        let _ = write!(place, " of {handler} (peer {peer})");
+    if work >= Work::Active {
+        let _ = write!(place, " of {}", lock(&pulse.handler));
+        pulse.peer.get().into_iter().for_each(|peer| _ = write!(place, " (peer {peer})"));
     }
     let message = format_args!("blocked for over {threshold:?} in {place}; offload slow work to an executor group");
     log.warn(now, event_loop.name(), message);

@@ -7,11 +7,11 @@ use super::stack::StageEvent;
 use super::state::Origin;
 use super::target::Locate;
 use super::{ChannelContext, CloseReason, Codec, Context, Flags, Handler, Output, Stack};
+use crate::event_loop::Work;
 use crate::{Error, Result};
 
 pub(super) enum Event<'a> {
     Stage(StageEvent),
-    ReadComplete,
     InputClosed,
     Writable,
     Draining,
@@ -21,15 +21,10 @@ pub(super) enum Event<'a> {
     Closed(&'a CloseReason),
 }
 
-pub(super) struct Decoded {
-    pub(super) used: usize,
-    /// Whether it stopped for want of input, rather than being told to.
-    pub(super) starved: bool,
-}
-
 pub(super) trait Driver: Any {
-    /// Decodes and handles frames until the input, the `frames` budget or the channel's room runs out.
-    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> Decoded;
+    /// Decodes and handles frames until the input, the `frames` budget or the channel's room runs out, then
+    /// tells the handler that the read is complete. Returns the bytes used.
+    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> usize;
 
     fn event(&mut self, channel: &mut ChannelContext<'_>, event: Event<'_>) -> Result;
 
@@ -91,7 +86,7 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Assembled<S, H> {
 }
 
 impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
-    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> Decoded {
+    fn decode(&mut self, channel: &mut ChannelContext<'_>, input: &mut [u8], frames: &mut usize) -> usize {
         let room = channel.state.options.high_water.saturating_sub(channel.state.replies);
         let full = channel.state.output.len().saturating_add(room);
         let (mut used, mut budget) = (0, *frames);
@@ -113,7 +108,15 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
             }
         };
         *frames = budget;
-        Decoded { used, starved }
+        channel.state.flags.set(Flags::UNDECODED, !starved && used < input.len());
+        if used > 0 && !channel.state.has(Flags::ABORTED) {
+            channel.cx.go_on_to(Work::ReadComplete);
+            let ctx = &mut Context { channel: channel.reborrow(), sink: &mut self.stack, locate: Self::LOCATE };
+            let result = self.handler.read_complete(ctx);
+            self.poll(channel);
+            channel.state.report(result);
+        }
+        used
     }
 
     fn event(&mut self, channel: &mut ChannelContext<'_>, event: Event<'_>) -> Result {
@@ -140,7 +143,6 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
         match event {
             Event::Stage(StageEvent::Active) => handler.active(ctx),
             Event::Stage(StageEvent::Idle(idle)) => handler.idle(ctx, idle),
-            Event::ReadComplete => handler.read_complete(ctx),
             Event::InputClosed => handler.input_closed(ctx),
             Event::Writable => handler.writable(ctx),
             Event::Draining => handler.draining(ctx),

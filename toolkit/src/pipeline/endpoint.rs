@@ -48,26 +48,35 @@ impl Endpoint {
         kind: Work,
         callback: impl FnOnce(&mut dyn Driver, &mut ChannelContext<'_>) -> Result,
     ) {
+        self.call_driver(cx, kind, |driver, channel| {
+            let result = callback(driver, channel);
+            driver.poll(channel);
+            channel.state.report(result);
+        });
+    }
+
+    /// The same, for a call that itself polls the codec and reports errors.
+    #[inline(always)]
+    pub(super) fn call_driver(
+        &mut self,
+        cx: &mut LoopContext,
+        kind: Work,
+        callback: impl FnOnce(&mut dyn Driver, &mut ChannelContext<'_>),
+    ) {
         if self.state.has(Flags::SEALED | Flags::ABORTED) {
             return;
         }
         self.show(cx);
-        let outcome = cx.watch(kind, |cx| {
-            let channel = &mut ChannelContext { state: &mut self.state, cx };
-            let result = callback(&mut *self.driver, channel);
-            self.driver.poll(channel);
-            result
-        });
-        match outcome {
-            Ok(result) => self.state.report(result),
-            Err(panic) => self.break_down(cx, kind, panic),
+        let (driver, state) = (&mut *self.driver, &mut self.state);
+        if let Err((kind, panic)) = cx.watch(kind, |cx| callback(driver, &mut ChannelContext { state, cx })) {
+            self.break_down(cx, kind, panic);
         }
     }
 
     /// Tells the watchdog whose callbacks come next.
     #[inline]
     pub(super) fn show(&self, cx: &mut LoopContext) {
-        cx.show_channel(self.state.id, || (self.driver.handler_name(), self.state.ends.peer.clone()));
+        cx.show_channel(self.driver.handler_name(), &self.state.ends.peer);
     }
 
     pub(super) fn tell(&mut self, cx: &mut LoopContext, kind: Work, event: Event<'_>) {

@@ -73,9 +73,13 @@ impl Endpoint {
     /// Starts to read a piece of the file that holds up an output, if any does.
     #[inline]
     pub(crate) fn read_file_piece(&mut self, cx: &mut LoopContext, socket_sends_files: bool) {
-        if self.state.has(Flags::READING_FILE) || socket_sends_files && !self.has_layers() {
-            return;
+        if !self.state.has(Flags::READING_FILE) && (!socket_sends_files || self.has_layers()) {
+            self.read_front_file(cx, socket_sends_files);
         }
+    }
+
+    #[inline(never)]
+    fn read_front_file(&mut self, cx: &mut LoopContext, socket_sends_files: bool) {
         let Some(region) = self.outputs().skip(socket_sends_files.into()).find_map(|output| output.front_file()) else {
             return;
         };

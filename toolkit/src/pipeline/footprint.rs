@@ -9,7 +9,7 @@ pub(super) const CHARGED_EVERY: usize = 32 * 1024;
 impl Endpoint {
     /// Frees all that the channel can do without, and returns the bytes that it still keeps alive: in its
     /// buffers, in the parts of its pipeline, and in the logs of its groups.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn shrink_and_measure(&mut self, cx: &mut LoopContext) -> usize {
         let own = self.return_buffers(cx).saturating_add(self.driver.footprint());
         // Only a member with unsent output can lag.
@@ -28,7 +28,7 @@ impl Endpoint {
     }
 
     /// Returns the bytes that the buffers, the layers and the mailbox still keep alive.
-    #[inline]
+    #[inline(always)]
     fn return_buffers(&mut self, cx: &mut LoopContext) -> usize {
         self.state.tidy();
         let mut footprint = self.held.footprint();
@@ -40,7 +40,10 @@ impl Endpoint {
             give_back(&mut self.state.output);
             return footprint;
         };
-        extras.layers.outputs().rev().chain([&mut self.state.output]).for_each(give_back);
+        if !extras.layers.is_empty() {
+            extras.layers.outputs().rev().for_each(&mut give_back);
+        }
+        give_back(&mut self.state.output);
         footprint + extras.layers.footprint() + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
     }
 }

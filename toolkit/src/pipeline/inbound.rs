@@ -1,6 +1,5 @@
 //! The way in: from the bytes of one read to the handler's `read`.
 
-use super::driver::{Decoded, Event};
 use super::state::Origin;
 use super::{Endpoint, Flags};
 use crate::Error;
@@ -99,22 +98,18 @@ impl Endpoint {
 
     #[inline]
     fn decode(&mut self, cx: &mut LoopContext, input: &mut [u8], frames: &mut usize) -> usize {
-        let (before, mut decoded) = (self.state.pending(), Decoded { used: input.len(), starved: true });
+        let (before, mut used) = (self.state.pending(), input.len());
+        self.state.flags -= Flags::UNDECODED;
         if !input.is_empty() {
-            self.call(cx, Work::Read, |driver, channel| {
-                decoded = driver.decode(channel, input, frames);
-                Ok(())
-            });
+            self.call_driver(cx, Work::Read, |driver, channel| used = driver.decode(channel, input, frames));
         }
-        self.state.flags.set(Flags::UNDECODED, !decoded.starved && decoded.used < input.len());
-        if decoded.used > 0 {
+        if used > 0 {
             self.state.flags = (self.state.flags | Flags::HEARD) - Flags::FRAME_TIMED;
-            self.tell(cx, Work::ReadComplete, Event::ReadComplete);
         }
         self.state.count_replies(before);
         if self.state.in_flight() == 0 {
             self.state.flags -= Flags::REPLIES_LATER;
         }
-        decoded.used
+        used
     }
 }

@@ -137,7 +137,6 @@ impl LayerContext<'_> {
     /// Changes the address that the pipeline sees as its peer's.
     pub fn set_peer_addr(&mut self, peer: Address) {
         self.state.ends.peer = peer;
-        self.cx.forget_shown_channel();
     }
 
     /// Changes the address that the pipeline sees as its own.

@@ -13,9 +13,11 @@ use crate::event_loop::{LoopContext, Work};
 /// More than any sequence that ends. A handler that keeps raising events goes on next turn.
 const STEPS_PER_SETTLE: usize = 16;
 
-/// The flags that can call for a step on a channel with no extras.
+/// The flags that can call for a step.
 const UNSETTLED: Flags = Flags::INACTIVE
     .union(Flags::INPUT_ENDED)
+    .union(Flags::OUTPUT_LOST)
+    .union(Flags::WANTS_CLOSE)
     .union(Flags::WANTS_SHUTDOWN)
     .union(Flags::WANTS_CLOSE_WHEN_DONE)
     .union(Flags::TELL_WRITABLE)
@@ -57,9 +59,19 @@ impl Endpoint {
         }
     }
 
-    #[inline]
+    /// Whether it is clear at a glance that there is no step to take.
+    #[inline(always)]
     fn is_plain(&self) -> bool {
-        self.state.extras.is_none() && !self.state.has(UNSETTLED)
+        let asks_nothing = |extras: &Extras| {
+            extras.failures.is_empty()
+                && extras.parked.is_empty()
+                && extras.upgrade.is_none()
+                && extras.mailbox.is_none()
+                && extras.layers.unstarted.is_none()
+        };
+        let is_plain = !self.state.has(UNSETTLED) && self.state.extras.as_deref().is_none_or(asks_nothing);
+        debug_assert!(!is_plain || self.next_step().is_none());
+        is_plain
     }
 
     fn next_step(&self) -> Option<Step> {
@@ -238,7 +250,6 @@ impl Endpoint {
         self.retire_handler(cx, &CloseReason::Upgraded, Refusal::Upgraded);
         let old = std::mem::replace(&mut self.driver, pipeline.driver);
         cx.contain(Work::Drop, |_| drop(old));
-        cx.forget_shown_channel();
         self.held.prepend(pipeline.replay, &mut cx.buffers);
 
         let state = &mut self.state;

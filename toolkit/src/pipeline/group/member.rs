@@ -78,10 +78,10 @@ impl<P: SharedProtocol> Member<P> {
             shared.iter().for_each(|shared| shared.put(run.clone(), &mut channel.state.output))
         };
 
-        // With a shared encoding, each unbroken run of messages is one copy.
         if shared.is_some() && !self.left.get() && batch.is_all_for(self.id) {
             return put(channel, range);
         }
+        // With a shared encoding, each unbroken run of messages is one copy.
         let mut run = range.start;
         for (index, envelope) in range.clone().zip(&batch.envelopes[range.clone()]) {
             let wanted = self.wants(envelope);

@@ -95,32 +95,36 @@ impl<P: SharedProtocol> Sweep<P> {
         if member.left.get() {
             return;
         }
-        cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
+        let is_over = |endpoint: &Endpoint| endpoint.state.pending() > endpoint.state.options.high_water;
+        let may_block = cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
             endpoint.borrow_buffers(cx);
             member.feed(endpoint, cx, SERVING);
+            is_over(endpoint)
         });
         cx.run_source(member.id.source);
-        cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
-            if endpoint.state.pending() > endpoint.state.options.high_water {
-                member.blocked.set(true);
-                let (roster, member) = (Rc::downgrade(&self.roster), member.clone());
-                endpoint.state.put_marker(
-                    cx,
-                    Box::new(move |cx| {
-                        let Some(roster) = roster.upgrade() else { return };
-                        member.blocked.set(false);
-                        roster.due.borrow_mut().push_back(member);
-                        cx.wake(roster.lane.sweep, Signals::empty());
-                    }),
-                );
-            }
-        });
+        if may_block == Some(true) {
+            cx.reach(member.id.source, |endpoint, cx| is_over(endpoint).then(|| self.block(&member, endpoint, cx)));
+        }
         let at_end = member.cursor.borrow().as_ref().filter(|_| !member.blocked.get()).map(|cursor| cursor.is_at_end());
         match at_end {
             Some(true) => self.roster.caught_up.borrow_mut().push(member),
             Some(false) => self.roster.due.borrow_mut().push_back(member),
             None => {}
         }
+    }
+
+    /// Leaves `member` out until all that it has been given has reached the kernel.
+    #[cold]
+    fn block(&self, member: &Rc<Member<P>>, endpoint: &mut Endpoint, cx: &mut LoopContext) {
+        member.blocked.set(true);
+        let (roster, member) = (Rc::downgrade(&self.roster), member.clone());
+        let unblock = move |cx: &mut LoopContext| {
+            let Some(roster) = roster.upgrade() else { return };
+            member.blocked.set(false);
+            roster.due.borrow_mut().push_back(member);
+            cx.wake(roster.lane.sweep, Signals::empty());
+        };
+        endpoint.state.put_marker(cx, Box::new(unblock));
     }
 
     /// Charges the log to the laggard that is furthest behind, since only its leaving frees any of it.

@@ -120,8 +120,12 @@ impl Endpoint {
     }
 
     /// Whether `write_through_layers` would do anything.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn layers_can_write(&self) -> bool {
+        self.has_layers() && self.any_layer_can_write()
+    }
+
+    fn any_layer_can_write(&self) -> bool {
         let slots = self.state.slots();
         let started = || self.state.extras.as_ref().is_some_and(|extras| extras.layers.unstarted.is_none());
         (0..slots.len()).any(|index| can_write(slots, &self.state, index)) && started()

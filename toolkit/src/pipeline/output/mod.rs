@@ -196,8 +196,16 @@ impl Output {
     }
 
     /// Keeps no more memory than what still waits needs.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn return_buffer(&mut self, buffers: &mut Buffers) {
+        match self.tail.is_empty() {
+            true => buffers.give_output(mem::take(&mut self.tail)),
+            false => self.shrink_tail(buffers),
+        }
+    }
+
+    #[inline(never)]
+    fn shrink_tail(&mut self, buffers: &mut Buffers) {
         if self.tail.len() >= WAITING_TAIL {
             self.cut_tail();
         }
