@@ -32,7 +32,8 @@ impl Client for Wrk {
             .args(["--threads=1", "--timeout=10s", "--script", SCRIPT])
             .arg(format!("--connections={connections}"))
             .arg(format!("--duration={}s", length.as_secs_f64().ceil()))
-            .args([format!("http://127.0.0.1:{port}/plaintext"), "--".into(), depth.to_string()])
+            .arg(format!("http://127.0.0.1:{port}/plaintext"))
+            .envs([("WRK_DEPTH", depth.to_string()), ("WRK_CONNECTIONS", connections.to_string())])
             .stderr(Stdio::inherit())
             .output()?;
         tally(str::from_utf8(&output.stdout)?)

@@ -13,14 +13,14 @@ pub const MAIN: &[Workload] = &[
         name: "http",
         load: Load::Wrk { connections: 256, depth: 1 },
         method: Method::Cost,
-        contenders: PLAINTEXT_SERVERS,
+        contenders: &[OURS, FLOOR, HYPER, NTEX, MAY_MINIHTTP, NETTY],
         targets: &[at_most(Cpu, 1.08).times("floor")],
     },
     Workload {
         name: "http-pipelined",
         load: Load::Wrk { connections: 256, depth: 16 },
         method: Method::Cost,
-        contenders: PLAINTEXT_SERVERS,
+        contenders: &[OURS, FLOOR, PARSING_FLOOR, HYPER, NTEX, MAY_MINIHTTP, NETTY],
         targets: &[at_most(Cpu, 0.9).times("may_minihttp")],
     },
 ];
@@ -30,7 +30,7 @@ pub const WORKLOADS: &[Workload] = &[
         name: "http-pipelined-checked",
         load: Load::Http { connections: 256, depth: 16, request: Request::Plaintext },
         method: Method::Cost,
-        contenders: &[OURS, floor(&["http"]), MAY_MINIHTTP],
+        contenders: &[OURS, FLOOR, MAY_MINIHTTP],
         targets: &[level_with(Cpu, "may_minihttp")],
     },
     Workload {
@@ -73,12 +73,13 @@ pub const WORKLOADS: &[Workload] = &[
 
 const OURS: Contender = eddyline("http-server", &[]);
 const OURS_WITH_FILES: Contender = eddyline("http-server", &["--root", FILES]);
+const FLOOR: Contender = floor(&["http"]);
+const PARSING_FLOOR: Contender = peer("floor-httparse", "floor", &["httparse"]);
+const NETTY: Contender = netty("netty", &["http"]);
 const HYPER: Contender = peer("hyper", "hyper-peer", &["http"]);
 const NTEX: Contender = ntex(&["http"]);
 const MAY_MINIHTTP: Contender = peer("may_minihttp", "may_minihttp-peer", &[]);
 const FASTWEBSOCKETS: Contender = peer("fastwebsockets", "fastwebsockets-peer", &[]);
-
-const PLAINTEXT_SERVERS: &[Contender] = &[OURS, floor(&["http"]), HYPER, NTEX, MAY_MINIHTTP, netty("netty", &["http"])];
 
 const LEVEL_WITH_WEBSOCKETS: &[Target] = &[level_with(Cpu, "tokio-tungstenite"), level_with(Cpu, "fastwebsockets")];
 

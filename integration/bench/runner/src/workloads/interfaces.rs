@@ -115,6 +115,7 @@ pub const WORKLOADS: &[Workload] = &[
             level("eddyline-blocking", "tokio-blocking"),
         ],
     },
+    twins!("defer-unpinned", Load::Echo { connections: 64, depth: 16, size: 32 }, Method::Unpinned, ["defer", "1"]),
     twins!("handle-1", Load::Own("One thread writes 32 B messages to a channel"), MILLION, ["handle", "1"]),
     twins!("handle-4", Load::Own("Four threads write 32 B messages to one channel"), MILLION, ["handle", "4"]),
     twins!("execute", FROM_A_THREAD, MILLION, ["execute", "thread"], "netty"),

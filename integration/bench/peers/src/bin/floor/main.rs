@@ -15,7 +15,7 @@ use slab::Slab;
 
 use chat::Chat;
 use connection::Connection;
-use http::Http;
+use http::{Http, Httparse};
 
 const LISTENER: Token = Token(usize::MAX);
 
@@ -28,6 +28,7 @@ enum Shape {
     Lines,
     Chat,
     Http,
+    Httparse,
 }
 
 /// What the loop does with the bytes that it reads.
@@ -44,6 +45,7 @@ fn main() -> io::Result<()> {
         Shape::Lines => serve(Lines::default()),
         Shape::Chat => serve(Chat::default()),
         Shape::Http => serve(Http::default()),
+        Shape::Httparse => serve(Httparse::default()),
     }
 }
 
