@@ -8,14 +8,21 @@ use super::{LoopContext, Signals, SourceId, Time};
 /// How long a loop that stays busy may keep output back.
 const LONGEST: Duration = Duration::from_millis(1);
 
+/// A loop with nothing to do looks again this often for each write that it may save. Two looks cost about a
+/// fifth of a write, and all of them take about as long as another thread needs to wake.
+const LOOKS_PER_WRITE: usize = 2;
+const MOST_LOOKS: usize = 128;
+
 #[derive(Default)]
 pub(super) struct Corks {
     pub(super) sources: Vec<SourceId>,
     since: Time,
+    /// The turns in a row that found nothing to do.
+    looks: usize,
 }
 
 impl LoopContext {
-    /// Has `source` signalled as writable once a turn finds nothing else to do, or it has waited too long.
+    /// Has `source` signalled as writable once the loop finds nothing else to do, or it has waited too long.
     pub(crate) fn uncork_soon(&mut self, source: SourceId) {
         if self.corks.sources.is_empty() {
             self.corks.since = self.clock.recent();
@@ -24,8 +31,14 @@ impl LoopContext {
     }
 
     pub(super) fn uncork_if_due(&mut self, is_busy: bool) {
-        if !self.corks.sources.is_empty() && (!is_busy || self.clock.recent() >= self.corks.since + LONGEST) {
-            self.corks.sources.drain(..).for_each(|source| self.sources.wake(source, Signals::WRITABLE));
+        let Corks { sources, since, looks } = &mut self.corks;
+        if sources.is_empty() {
+            return;
+        }
+        *looks = if is_busy { 0 } else { *looks + 1 };
+        if *looks >= MOST_LOOKS.min(LOOKS_PER_WRITE * sources.len()) || self.clock.recent() >= *since + LONGEST {
+            *looks = 0;
+            sources.drain(..).for_each(|source| self.sources.wake(source, Signals::WRITABLE));
         }
     }
 }

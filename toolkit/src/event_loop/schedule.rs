@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::timers::Action;
+use super::timers::{Action, Callback};
 use super::{EventLoop, LoopContext, SourceId, Time, TimerId};
 use crate::Result;
 
@@ -50,6 +50,24 @@ impl Repeat {
     }
 }
 
+struct Once<F>(F);
+
+impl<F: FnOnce(&mut LoopContext, TimerId)> Callback for Once<F> {
+    fn fire(self: Box<Self>, cx: &mut LoopContext, id: TimerId, _: Time) {
+        self.0(cx, id);
+    }
+}
+
+struct Repeating<F>(Repeat, F);
+
+impl<F: FnMut(&mut LoopContext) + 'static> Callback for Repeating<F> {
+    fn fire(mut self: Box<Self>, cx: &mut LoopContext, id: TimerId, deadline: Time) {
+        self.1(cx);
+        let next = self.0.next(deadline, cx.clock.read());
+        cx.timers.repeat(id, next, self);
+    }
+}
+
 impl LoopContext {
     /// Runs `task` on this loop once `delay` has passed.
     pub fn schedule(&mut self, delay: Duration, task: impl FnOnce(&mut Self) + 'static) -> TimerId {
@@ -57,13 +75,9 @@ impl LoopContext {
     }
 
     /// Runs `task` on this loop again and again, until it is cancelled or panics.
-    pub fn schedule_repeating(&mut self, repeat: Repeat, mut task: impl FnMut(&mut Self) + 'static) -> TimerId {
+    pub fn schedule_repeating(&mut self, repeat: Repeat, task: impl FnMut(&mut Self) + 'static) -> TimerId {
         let first = self.clock.read() + repeat.first;
-        let callback = move |cx: &mut Self, _, deadline| {
-            task(cx);
-            Some(repeat.next(deadline, cx.clock.read()))
-        };
-        self.timers.insert(first, Action::Call(Box::new(callback)))
+        self.timers.insert(first, Action::Call(Box::new(Repeating(repeat, task))))
     }
 
     /// Cancels a timer of this loop and frees its task. Returns whether it was still set.
@@ -77,12 +91,7 @@ impl LoopContext {
         task: impl FnOnce(&mut Self, TimerId) + 'static,
     ) -> TimerId {
         let deadline = self.clock.read() + delay;
-        let mut task = Some(task);
-        let callback = move |cx: &mut Self, id, _| {
-            task.take()?(cx, id);
-            None
-        };
-        self.timers.insert(deadline, Action::Call(Box::new(callback)))
+        self.timers.insert(deadline, Action::Call(Box::new(Once(task))))
     }
 
     /// Runs `source` with `Signals::DEADLINE` at `deadline`.

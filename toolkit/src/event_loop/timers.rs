@@ -25,13 +25,15 @@ impl TimerId {
     pub(crate) const NONE: Self = Self { generation: 0, slot: u32::MAX };
 }
 
-/// Returns the next deadline, if it is to run again.
-pub(super) type Callback = Box<dyn FnMut(&mut LoopContext, TimerId, Time) -> Option<Time>>;
+pub(super) trait Callback {
+    /// Is given its deadline. One that is to run again puts itself [back](Timers::repeat).
+    fn fire(self: Box<Self>, cx: &mut LoopContext, id: TimerId, deadline: Time);
+}
 
 pub(super) enum Action {
     /// Signals a source. Every channel may have one of these, so it allocates nothing.
     Signal(SourceId),
-    Call(Callback),
+    Call(Box<dyn Callback>),
     /// The callback is out being run, and may cancel itself.
     Running,
 }
@@ -78,7 +80,7 @@ impl Timers {
         }
     }
 
-    /// Takes out the earliest timer if it is due. Follow with `repeat` or `remove`.
+    /// Takes out the earliest timer if it is due. Follow with `retire`.
     pub(super) fn take_due(&mut self, now: Time) -> Option<(TimerId, Time, Action)> {
         self.next_deadline().filter(|&deadline| deadline <= now)?;
         let Reverse((deadline, id)) = self.deadlines.pop()?;
@@ -86,8 +88,15 @@ impl Timers {
         Some((id, deadline, action))
     }
 
+    /// Removes a timer that has fired, unless it has been put back.
+    pub(super) fn retire(&mut self, id: TimerId) {
+        if matches!(self.live.get(id.slot as usize), Some((_, Action::Running))) {
+            self.remove(id);
+        }
+    }
+
     /// Puts a callback back, unless it was cancelled while it ran.
-    pub(super) fn repeat(&mut self, id: TimerId, deadline: Time, callback: Callback) {
+    pub(super) fn repeat(&mut self, id: TimerId, deadline: Time, callback: Box<dyn Callback>) {
         if is_live(&self.live, id) {
             self.live[id.slot as usize].1 = Action::Call(callback);
             self.deadlines.push(Reverse((deadline, id)));

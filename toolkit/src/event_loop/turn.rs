@@ -164,21 +164,12 @@ impl LoopContext {
 
     fn fire_timer(&mut self, due: Time) -> bool {
         let Some((id, deadline, action)) = self.timers.take_due(due) else { return false };
-        let repeats = match action {
-            Action::Signal(source) => {
-                self.wake(source, Signals::DEADLINE);
-                None
-            }
-            Action::Call(mut callback) => {
-                let run =
-                    move |cx: &mut Self| callback(cx, id, deadline).map(|next| cx.timers.repeat(id, next, callback));
-                self.contain(Work::LoopTimer, run).flatten()
-            }
-            Action::Running => None,
-        };
-        if repeats.is_none() {
-            self.timers.remove(id);
+        match action {
+            Action::Signal(source) => self.wake(source, Signals::DEADLINE),
+            Action::Call(callback) => _ = self.contain(Work::LoopTimer, |cx| callback.fire(cx, id, deadline)),
+            Action::Running => {}
         }
+        self.timers.retire(id);
         true
     }
 }
