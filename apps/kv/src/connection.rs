@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use eddyline::{Context, Error, EventLoop, Handler, LoopContext, LoopLocal, PauseGuard, Pipeline, Result};
 
+use crate::batch::{Batch, FETCHED_TOGETHER};
 use crate::command::{Plan, plan};
 use crate::resp::{Reply, Resp, Words};
 use crate::shard::{Action, Common, Key, Shard};
@@ -20,6 +21,9 @@ const KEYS_PER_PART: usize = 1024;
 
 /// Roughly what a key that waits takes besides its bytes.
 const COST_PER_KEY: usize = 64;
+
+/// Copying a longer key and value would cost more than fetching its entry with others saves.
+const LONGEST_GATHERED: usize = 256;
 
 /// The shards, and the loops that they live on.
 #[derive(Clone)]
@@ -42,6 +46,7 @@ impl Keyspace {
         Pipeline::codec(Resp::default()).handler(Connection {
             keyspace: self.clone(),
             home,
+            gathered: None,
             sum: 0,
             waiting: None,
             long_get: None,
@@ -54,8 +59,10 @@ pub(crate) struct Connection {
     keyspace: Keyspace,
     /// This loop's own shard, and its index.
     home: Option<(usize, Rc<RefCell<Shard>>)>,
+    /// From a read's first command to its end: the next commands, if they are for this loop's shard.
+    gathered: Option<Batch>,
     sum: i64,
-    /// From the first action for another loop until every reply is written.
+    /// From the first action for another loop, or reply that has no room, until every reply is written.
     waiting: Option<Box<Waiting>>,
     /// The keys that a long MGET has yet to get, and the guard that keeps later commands behind it.
     long_get: Option<Box<(VecDeque<Vec<u8>>, PauseGuard)>>,
@@ -83,31 +90,42 @@ enum Role {
     LastTerm,
 }
 
-/// Actions for one shard, with their keys and values back to back.
-#[derive(Clone, Default)]
-struct Batch {
-    actions: Vec<(Action, u64, usize, usize)>,
-    bytes: Vec<u8>,
-}
-
-impl Batch {
-    fn push(&mut self, action: Action, key: Key<'_>, value: &[u8]) {
-        self.actions.push((action, key.hash, key.bytes.len(), value.len()));
-        self.bytes.extend_from_slice(key.bytes);
-        self.bytes.extend_from_slice(value);
-    }
-
-    fn run(self, cx: &mut LoopContext, shard: &mut Shard) -> VecDeque<Reply<'static>> {
-        let mut rest = &self.bytes[..];
-        let mut next = |len| rest.split_off(..len).unwrap_or_default();
-        let run = |(action, hash, key, value)| {
-            shard.apply(cx, action, Key { bytes: next(key), hash }, next(value)).into_owned()
-        };
-        self.actions.into_iter().map(run).collect()
-    }
-}
-
 impl Connection {
+    /// A command on one key. Of a pipeline's, all but the first are gathered and run together.
+    fn command(&mut self, ctx: &mut Context<Self>, action: Action, key: &[u8], value: &[u8]) {
+        let key = self.keyspace.common.key(key);
+        let index = key.shard(self.keyspace.loops.len());
+        let is_here = self.home.as_ref().is_some_and(|(home, _)| *home == index);
+        match self
+            .gathered
+            .as_mut()
+            .filter(|_| is_here && self.waiting.is_none() && key.bytes.len() + value.len() <= LONGEST_GATHERED)
+        {
+            Some(gathered) => {
+                gathered.push(action, key, value);
+                if gathered.len() == FETCHED_TOGETHER {
+                    self.run_gathered(ctx);
+                }
+            }
+            None => {
+                self.run_gathered(ctx);
+                self.act_on(ctx, index, action, key, value, Role::Reply);
+                self.gathered = Some(Batch::default());
+            }
+        }
+    }
+
+    fn run_gathered(&mut self, ctx: &mut Context<Self>) {
+        let (Some(gathered), Some((_, shard))) = (&mut self.gathered, &self.home) else { return };
+        std::mem::take(gathered).run(&mut shard.borrow_mut(), |shard, action, key, value| {
+            if !ctx.is_writable() {
+                self.waiting.get_or_insert_default();
+            }
+            let reply = shard.apply(ctx.loop_context(), action, key, value);
+            answer(ctx, &mut self.waiting, &mut self.sum, reply, Role::Reply);
+        });
+    }
+
     fn act(&mut self, ctx: &mut Context<Self>, action: Action, key: &[u8], value: &[u8], role: Role) {
         let key = self.keyspace.common.key(key);
         self.act_on(ctx, key.shard(self.keyspace.loops.len()), action, key, value, role);
@@ -192,9 +210,13 @@ impl Handler for Connection {
     fn read(&mut self, ctx: &mut Context<Self>, words: Words<'_>) -> Result {
         let mut arguments = words.iter();
         let (name, count) = (arguments.next().unwrap_or_default(), arguments.len());
-        match plan(name, arguments.clone()) {
+        let plan = plan(name, arguments.clone());
+        if !matches!(plan, Plan::One(..)) {
+            self.run_gathered(ctx);
+        }
+        match plan {
             Plan::Answer(reply) => self.reply(ctx, reply),
-            Plan::One(action, key, value) => self.act(ctx, action, key, value, Role::Reply),
+            Plan::One(action, key, value) => self.command(ctx, action, key, value),
             Plan::Sum(action) => {
                 arguments.enumerate().for_each(|(index, key)| self.act(ctx, action, key, b"", term(index, count)))
             }
@@ -222,6 +244,8 @@ impl Handler for Connection {
 
     /// Sends each other loop its batch. Until all have answered, the channel reads nothing more.
     fn read_complete(&mut self, ctx: &mut Context<Self>) -> Result {
+        self.run_gathered(ctx);
+        self.gathered = None;
         let Some(waiting) = &mut self.waiting else {
             if self.long_get.is_some() {
                 ctx.when_writable(Self::continue_long_get);
@@ -229,7 +253,7 @@ impl Handler for Connection {
             return Ok(());
         };
         waiting.answers.resize_with(waiting.batches.len(), VecDeque::new);
-        for (index, batch) in waiting.batches.drain(..).enumerate().filter(|(_, batch)| !batch.actions.is_empty()) {
+        for (index, batch) in waiting.batches.drain(..).enumerate().filter(|(_, batch)| batch.len() > 0) {
             waiting.unanswered_batches += 1;
             let token = ctx.defer(move |this: &mut Self, ctx, answers| {
                 let waiting = this.waiting.get_or_insert_default();
@@ -239,9 +263,15 @@ impl Handler for Connection {
             });
             let shards = self.keyspace.shards.clone();
             self.keyspace.loops[index].execute(move |cx| {
-                let shard = shards.get(cx);
-                token.complete(batch.run(cx, &mut shard.borrow_mut()));
+                let (shard, mut answers) = (shards.get(cx), VecDeque::with_capacity(batch.len()));
+                batch.run(&mut shard.borrow_mut(), |shard, action, key, value| {
+                    answers.push_back(shard.apply(cx, action, key, value).into_owned());
+                });
+                token.complete(answers);
             })?;
+        }
+        if waiting.unanswered_batches == 0 {
+            ctx.when_writable(Self::write_waiting);
         }
         Ok(())
     }

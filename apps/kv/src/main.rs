@@ -6,6 +6,7 @@
 //! - `connection` runs a command at once if its key is on this loop, and otherwise sends batches to the
 //!   other loops and puts their answers back in order.
 
+mod batch;
 mod command;
 mod connection;
 mod inline;

@@ -121,6 +121,12 @@ impl Shard {
         self.try_apply(cx, action, key, value).unwrap_or_else(|error| Reply::Error(error.into()))
     }
 
+    /// Brings the entry that `hash` probably belongs to into the processor's cache.
+    pub(crate) fn fetch(&self, hash: u64) {
+        let entry = self.tables[Key { bytes: b"", hash }.table()].iter_hash(hash).next();
+        std::hint::black_box(entry.map(|entry| entry.expiry.is_some()));
+    }
+
     fn try_apply(
         &mut self,
         cx: &mut LoopContext,

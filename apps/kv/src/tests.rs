@@ -101,3 +101,30 @@ fn the_index_of_an_unfinished_request_counts_toward_the_memory_budget() {
     channel.send("*1000000\r\n".to_owned() + &"$0\r\n\r\n".repeat(10_000));
     assert_eq!(channel.close_reason().unwrap().name(), "over_budget");
 }
+
+#[test]
+fn a_long_pipeline_runs_in_order_whatever_its_sizes() {
+    let requests: Vec<_> = (0..100)
+        .flat_map(|number| {
+            let value = format!("{number}").repeat(if number % 23 == 0 { 300 } else { 1 });
+            [(format!("set k {value}"), "+OK".to_owned()), ("get k".to_owned(), format!("${}|{value}", value.len()))]
+        })
+        .collect();
+    let exchange: Vec<_> = requests.iter().map(|(request, reply)| (request.as_str(), reply.as_str())).collect();
+    for others in [None, Some(&EventLoopGroup::builder().threads(1).build().unwrap())] {
+        check(&mut connect(others, usize::MAX), &exchange);
+    }
+}
+
+#[test]
+fn pipelined_gets_of_a_large_value_are_served_as_the_client_reads() {
+    let (mut channel, value) = (connect(None, usize::MAX), "v".repeat(1 << 20));
+    check(&mut channel, &[(&format!("*3\r\n$3\r\nset\r\n$1\r\na\r\n${}\r\n{value}", value.len()), "+OK")]);
+    channel.set_window(1);
+    channel.send(format!("get b\r\n{}ping\r\n", "get a\r\n".repeat(20)));
+    assert!(channel.with_handler(|_, ctx| ctx.pending_bytes()) < 2 * value.len());
+
+    channel.set_window(1 << 20);
+    let expected = format!("$-1\r\n{}+PONG\r\n", format!("${}\r\n{value}\r\n", value.len()).repeat(20));
+    assert!(channel.wait_for_bytes(expected.len()) == expected.as_bytes());
+}
