@@ -122,7 +122,8 @@ impl Connector {
             && let Some(address) = self.untried.as_mut().and_then(VecDeque::pop_front)
         {
             match self.dial(cx, &address) {
-                Ok(socket) => {
+                Ok((socket, Some(ends))) => return Some(Ok((socket, ends))),
+                Ok((socket, None)) => {
                     self.racing.push(socket);
                     self.next_start = now + STAGGER;
                 }
@@ -139,14 +140,19 @@ impl Connector {
         (now >= self.deadline).then(|| Err(ErrorKind::TimedOut.into()))
     }
 
-    fn dial(&self, cx: &mut LoopContext, address: &SockAddr) -> io::Result<Socket> {
+    /// A connection within this machine is usually made at once, and then comes with its ends.
+    fn dial(&self, cx: &mut LoopContext, address: &SockAddr) -> io::Result<(Socket, Option<Ends>)> {
         let socket = stream_socket(address.domain())?;
         self.settings.socket_options.apply(&socket, !address.is_unix())?;
         self.settings.socket_options.call_hook(&socket)?;
-        match socket.connect(address) {
-            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => Err(error),
-            _ => cx.register(socket.as_fd(), self.id, Readiness::WRITABLE).map(|()| socket),
+        let ends = match socket.connect(address) {
+            Err(error) if error.raw_os_error() != Some(libc::EINPROGRESS) => return Err(error),
+            _ => ends_of(&socket)?,
+        };
+        if ends.is_none() {
+            cx.register(socket.as_fd(), self.id, Readiness::WRITABLE)?;
         }
+        Ok((socket, ends))
     }
 }
 
