@@ -127,6 +127,7 @@ impl<S: Socket> Channel<S> {
     /// Makes sure that the timer fires no later than the nearest deadline.
     #[inline]
     pub(super) fn set_deadline(&mut self, cx: &mut LoopContext) {
+        self.status.set(Status::HOLDING_BACK, self.endpoint.state.is_holding_back());
         // Activity only moves idle deadlines further off.
         let only_idle = self.has_only_idle_deadlines(cx);
         if !(only_idle && self.status.contains(Status::ONLY_IDLE_DEADLINES)) {
@@ -141,7 +142,6 @@ impl<S: Socket> Channel<S> {
         !state.has(Flags::INACTIVE | Flags::WANTS_CLOSE | Flags::SEALED | Flags::IDLE_CHANGED)
             && !self.status.contains(Status::BROKEN)
             && state.pending() == 0
-            && !state.is_holding_back()
             && !self.endpoint.awaits_rest_of_frame()
             && self.endpoint.layers_deadline() == Time::NEVER
             && cx.draining().is_none()
@@ -151,7 +151,6 @@ impl<S: Socket> Channel<S> {
     fn move_timer(&mut self, cx: &mut LoopContext) {
         let mid_frame = self.endpoint.awaits_rest_of_frame();
         let (now, state, timeouts) = (cx.clock.recent(), &mut self.endpoint.state, &mut self.timeouts);
-        self.status.set(Status::HOLDING_BACK, state.is_holding_back());
         if mid_frame && !state.has(Flags::FRAME_TIMED) {
             timeouts.frame_from = now.short();
         }

@@ -157,10 +157,17 @@ impl<B: BlockingHandler> Blocking<B> {
         }
         let Some(handler) = self.handler.take() else { return };
         let (batch, handle) = (std::mem::take(&mut self.batch), ctx.handle());
-        if batch.len() > 1 {
+        let mutes = batch.len() > 1;
+        if mutes {
             self.end_slice_after(ctx, SLICE);
         }
-        ctx.offload(&self.executors, move |job| run_batch(job, &handle, handler, batch), Self::came_back);
+        let job = move |job: &mut Job<_>| {
+            if mutes {
+                handle.0.mute();
+            }
+            run_batch(job, &handle, handler, batch)
+        };
+        ctx.offload(&self.executors, job, Self::came_back);
     }
 
     fn end_slice_after(&mut self, ctx: &mut Context<Self>, delay: Duration) {
@@ -199,9 +206,6 @@ fn run_batch<B: BlockingHandler>(
     mut handler: B,
     mut batch: Batch<B>,
 ) -> Result<Option<(B, Batch<B>)>> {
-    if batch.len() > 1 {
-        handle.0.mute();
-    }
     let ctx = &mut BlockingContext { job, handle, closing: false };
     while let Some(message) = batch.pop_front() {
         message.and_then(|message| handler.read(ctx, message)).or_else(|error| handler.error(ctx, error))?;

@@ -230,7 +230,8 @@ impl ChannelState {
             frame_timer: _,
             shortcut: _,
         } = &**extras;
-        let unset = *awaiting_flush == 0
+        let unset = groups.is_empty()
+            && *awaiting_flush == 0
             && reason.is_none()
             && upgrade.is_none()
             && remote.is_none()
@@ -242,7 +243,6 @@ impl ChannelState {
             && parked.is_empty()
             && timers.is_empty()
             && layers.is_empty()
-            && groups.is_empty()
             && !self.flags.contains(Flags::CODEC_EXPECTS)
         {
             self.extras = None;

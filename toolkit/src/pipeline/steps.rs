@@ -66,11 +66,12 @@ impl Endpoint {
             extras.failures.is_empty()
                 && extras.parked.is_empty()
                 && extras.upgrade.is_none()
-                && extras.mailbox.is_none()
                 && extras.layers.unstarted.is_none()
+                && !has_mail(extras)
         };
         let is_plain = !self.state.has(UNSETTLED) && self.state.extras.as_deref().is_none_or(asks_nothing);
-        debug_assert!(!is_plain || self.next_step().is_none());
+        // Mail can come at any moment, and wakes the channel when it does.
+        debug_assert!(!is_plain || matches!(self.next_step(), None | Some(Step::Mail)));
         is_plain
     }
 

@@ -32,8 +32,9 @@ struct Link<P: SharedProtocol>(OnceCell<(Batch<P>, Rc<Link<P>>)>);
 
 pub(super) struct Batch<P: SharedProtocol> {
     pub(super) envelopes: Vec<Arc<Envelope<P>>>,
-    /// The members that some of them are not for, sorted. `None` if it takes more than that to tell.
-    left_out: Option<Vec<ChannelId>>,
+    /// The tokens of this loop's members that some of them are not for, sorted. `None` if it takes more than that
+    /// to tell.
+    left_out: Option<Vec<u64>>,
     encoded: RefCell<Vec<(Encoding, Rc<Encoded>)>>,
     size: usize,
     lane: Arc<Lane<P>>,
@@ -63,8 +64,8 @@ impl<P: SharedProtocol> Cursor<P> {
         }
         let size = envelopes.iter().map(|envelope| envelope.size).sum();
         let end = Self { offset: self.offset + size as u64, count: self.count + envelopes.len() as u64, ..Self::new() };
-        let batch =
-            Batch { left_out: left_out(&envelopes), envelopes, encoded: RefCell::default(), size, lane: lane.clone() };
+        let left_out = left_out(&envelopes, lane.event_loop.id());
+        let batch = Batch { left_out, envelopes, encoded: RefCell::default(), size, lane: lane.clone() };
         self.link.0.get_or_init(|| (batch, end.link.clone()));
         *self = end;
         true
@@ -96,12 +97,12 @@ impl<P: SharedProtocol> Clone for Cursor<P> {
     }
 }
 
-fn left_out<P: SharedProtocol>(envelopes: &[Arc<Envelope<P>>]) -> Option<Vec<ChannelId>> {
+fn left_out<P: SharedProtocol>(envelopes: &[Arc<Envelope<P>>], event_loop: u64) -> Option<Vec<u64>> {
     let mut members = Vec::new();
     for envelope in envelopes {
         match (&envelope.to, &envelope.message) {
-            (To::All, Some(_)) => {}
-            (To::AllBut(member), Some(_)) => members.push(*member),
+            (To::AllBut(member), Some(_)) if member.event_loop == event_loop => members.push(member.source.token()),
+            (To::All | To::AllBut(_), Some(_)) => {}
             _ => return None,
         }
     }
@@ -113,7 +114,7 @@ impl<P: SharedProtocol> Batch<P> {
     /// Whether it is known, without a look at each, that all are messages for `member`.
     #[inline]
     pub(super) fn is_all_for(&self, member: ChannelId) -> bool {
-        self.left_out.as_ref().is_some_and(|members| members.binary_search(&member).is_err())
+        self.left_out.as_ref().is_some_and(|members| members.binary_search(&member.source.token()).is_err())
     }
 
     /// The batch in `encoding`, which the first member to ask for it makes with `encode`.

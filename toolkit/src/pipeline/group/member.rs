@@ -42,7 +42,9 @@ impl<P: SharedProtocol> Member<P> {
                 Ok(())
             });
         });
-        self.cursor.replace(Some(cursor).filter(|_| !self.left.get()));
+        if !self.left.get() {
+            *self.cursor.borrow_mut() = Some(cursor);
+        }
     }
 
     /// Whether it keeps the backlog from falling.

@@ -86,6 +86,11 @@ impl<P: SharedProtocol> Roster<P> {
         }
     }
 
+    /// Publishers go on when the backlog is down to this.
+    pub(super) fn half(&self) -> usize {
+        self.group.0.capacity / 2
+    }
+
     /// Whether its members have missed broadcasts, and will get no more.
     pub(super) fn is_cut_off(&self) -> bool {
         self.group.0.slow_member != SlowMember::Skip

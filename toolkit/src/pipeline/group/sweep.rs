@@ -1,15 +1,15 @@
-//! Serving a roster's members in turn, and dealing with those that fall behind.
+//! Serving a roster's members in turn.
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use super::SharedProtocol;
+use super::laggards::Laggards;
 use super::member::Member;
 use super::roster::Roster;
-use super::{SharedProtocol, SlowMember};
-use crate::event_loop::{Flow, LoopContext, Signals, Source, Time, TimerId};
-use crate::pipeline::footprint::CHARGED_EVERY;
-use crate::pipeline::{CloseReason, Endpoint};
+use crate::event_loop::{Flow, LoopContext, Signals, Source, Time};
+use crate::pipeline::Endpoint;
 
 /// Members served per turn. The rest wait, and whatever is broadcast by then joins their one write.
 const MEMBERS_PER_TURN: usize = 32;
@@ -24,17 +24,9 @@ const GATHERED: usize = 32 * 1024;
 /// How much one member is given at a time.
 const SERVING: usize = 128 * 1024;
 
-/// The kernel has room for a slow reader long before it says so, so during a grace period the blocked
-/// members are nudged this many times.
-const NUDGES: u32 = 16;
-
 pub(super) struct Sweep<P: SharedProtocol> {
     roster: Rc<Roster<P>>,
-    /// The grace period's timer, and the nudges that are left.
-    grace: Option<(TimerId, u32)>,
-    /// The member that the backlog is charged to, and the backlog when one was last looked for.
-    debtor: Option<Rc<Member<P>>>,
-    charged: usize,
+    laggards: Laggards<P>,
     /// How many broadcasts there had been when no member was last due, and the end of any wait since.
     served: u64,
     gather_until: Option<Time>,
@@ -43,7 +35,7 @@ pub(super) struct Sweep<P: SharedProtocol> {
 impl<P: SharedProtocol> Source for Sweep<P> {
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
         if self.roster.ended.get() || signals.contains(Signals::TERMINATE) {
-            self.end_grace(cx);
+            self.laggards.end_grace(cx);
             return Flow::Done;
         }
         if self.gather_until.is_some_and(|until| cx.clock.recent() < until) {
@@ -59,12 +51,7 @@ impl<P: SharedProtocol> Source for Sweep<P> {
             self.serve(cx, member.clone());
             any_blocked |= member.blocked.get();
         }
-        match self.roster.group.0.slow_member {
-            _ if !self.is_full() => self.end_grace(cx),
-            SlowMember::Skip => self.skip_laggards(),
-            SlowMember::DisconnectAfter(grace) => self.give_grace(cx, grace, signals.contains(Signals::DEADLINE)),
-        }
-        self.charge(cx, any_blocked);
+        self.laggards.deal_with(cx, any_blocked, signals.contains(Signals::DEADLINE));
         if !self.roster.due.borrow().is_empty() {
             return Flow::Again;
         }
@@ -75,15 +62,16 @@ impl<P: SharedProtocol> Source for Sweep<P> {
 
 impl<P: SharedProtocol> Sweep<P> {
     pub(super) fn new(roster: Rc<Roster<P>>) -> Self {
-        Self { roster, grace: None, debtor: None, charged: 0, served: 0, gather_until: None }
+        Self { laggards: Laggards::new(roster.clone()), roster, served: 0, gather_until: None }
     }
 
     /// Begins to wait for the rest of a burst, at most once until the members have caught up.
     fn begin_gathering(&mut self, cx: &mut LoopContext) -> bool {
         let (now, due) = (cx.clock.recent(), self.roster.due.borrow().len());
-        let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < GATHERED.min(self.half());
+        let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < GATHERED.min(self.roster.half());
         let is_burst = self.roster.end.borrow().count > self.served + 1;
-        let begins = self.gather_until.is_none() && self.grace.is_none() && is_burst && is_small && due >= GATHER_FROM;
+        let begins =
+            self.gather_until.is_none() && !self.laggards.are_in_grace() && is_burst && is_small && due >= GATHER_FROM;
         if begins {
             let until = now + LONGEST_GATHER.min(GATHER_PER_MEMBER.saturating_mul(due as u32));
             cx.signal_at(*self.gather_until.insert(until), self.roster.lane.sweep);
@@ -125,87 +113,5 @@ impl<P: SharedProtocol> Sweep<P> {
             cx.wake(roster.lane.sweep, Signals::empty());
         };
         endpoint.state.put_marker(cx, Box::new(unblock));
-    }
-
-    /// Charges the log to the laggard that is furthest behind, since only its leaving frees any of it.
-    fn charge(&mut self, cx: &mut LoopContext, any_blocked: bool) {
-        let backlog = self.roster.lane.backlog.load(Ordering::Relaxed) / CHARGED_EVERY * CHARGED_EVERY;
-        let has_changed_hands = self.debtor.as_ref().map_or(any_blocked, |debtor| !debtor.lags());
-        if std::mem::replace(&mut self.charged, backlog) == backlog && (backlog == 0 || !has_changed_hands) {
-            return;
-        }
-        let offset = |member: &Rc<Member<P>>| member.cursor.borrow().as_ref().map(|cursor| cursor.offset);
-        let debtor = self.laggards().into_iter().min_by_key(offset).filter(|_| backlog > 0);
-        // The log holds each message, and its encoding for the members that are further on.
-        for (member, debt) in [(std::mem::replace(&mut self.debtor, debtor.clone()), 0), (debtor, 2 * backlog)] {
-            if let Some(member) = member {
-                member.debt.set(debt);
-                cx.recount(member.id.source);
-            }
-        }
-    }
-
-    /// Publishers go on when the backlog is down to this.
-    fn half(&self) -> usize {
-        self.roster.group.0.capacity / 2
-    }
-
-    fn is_full(&self) -> bool {
-        self.roster.lane.stays_full(self.half())
-    }
-
-    fn laggards(&self) -> Vec<Rc<Member<P>>> {
-        self.roster.members.borrow().iter().map(|(_, member)| member).filter(|member| member.lags()).cloned().collect()
-    }
-
-    fn skip_laggards(&self) {
-        for member in self.laggards() {
-            let end = self.roster.end.borrow().clone();
-            let missed = end.count - member.cursor.replace(Some(end)).map_or(0, |cursor| cursor.count);
-            self.roster.group.0.skipped.fetch_add(missed, Ordering::Relaxed);
-        }
-        self.is_full();
-    }
-
-    fn give_grace(&mut self, cx: &mut LoopContext, grace: Duration, timer_fired: bool) {
-        let nudges = match self.grace {
-            Some(_) if !timer_fired => return,
-            Some((_, nudges @ 1..)) => {
-                self.laggards().iter().for_each(|member| cx.wake(member.id.source, Signals::WRITABLE));
-                nudges - 1
-            }
-            over => {
-                self.take_marks(cx, over.is_some());
-                NUDGES - 1
-            }
-        };
-        // The signal may have been that of a gathering, with the last nudge still to come.
-        self.end_grace(cx);
-        let next = cx.clock.recent() + (grace / NUDGES).max(Duration::from_micros(100));
-        self.grace = Some((cx.signal_at(next, self.roster.lane.sweep), nudges));
-    }
-
-    /// Notes how far each member has got. With `judge`, first aborts the laggards that have not got far
-    /// enough since the last time.
-    fn take_marks(&self, cx: &mut LoopContext, judge: bool) {
-        let members: Vec<_> = self.roster.members.borrow().iter().map(|(_, member)| member.clone()).collect();
-        let end = self.roster.end.borrow().offset;
-        for member in members {
-            let Some(offset) = member.cursor.borrow().as_ref().map(|cursor| cursor.offset) else { continue };
-            let too_slow = cx.reach(member.id.source, |endpoint: &mut Endpoint, _| {
-                let reached = offset.wrapping_sub(endpoint.state.pending() as u64);
-                let progress = reached.wrapping_sub(member.mark.replace(reached)).cast_signed();
-                judge && member.blocked.get() && offset < end && progress < self.half() as i64
-            });
-            if too_slow == Some(true) {
-                Endpoint::visit(cx, member.id.source, |endpoint, _| endpoint.state.abort(CloseReason::TooSlow));
-            }
-        }
-    }
-
-    fn end_grace(&mut self, cx: &mut LoopContext) {
-        if let Some((timer, _)) = self.grace.take() {
-            cx.cancel(timer);
-        }
     }
 }
