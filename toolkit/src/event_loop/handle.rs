@@ -152,7 +152,7 @@ impl EventLoop {
     }
 
     pub(crate) fn queued_tasks(&self) -> usize {
-        self.0.queue.admitted()
+        self.0.queue.waiting()
     }
 
     pub(crate) fn add_connection(&self) {

@@ -99,6 +99,9 @@ impl<T> Promise<T> {
             return Err(Error::misuse(format!("cannot wait on the thread of event loop {}", own.name())));
         }
         let mut state = lock(&self.0.state);
+        if let Some(result) = state.result.take() {
+            return result;
+        }
         state.waiter = Some(Waiter::Thread);
         let waited = self.0.completed.wait_timeout_while(state, timeout, |state| state.result.is_none());
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);

@@ -1,10 +1,11 @@
 //! A loop's task queue: many producers, first in first out, bounded, and closed exactly.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use crossbeam_queue::SegQueue;
 
+use super::counters::Counter;
 use super::sleep::Sleep;
 use super::{LoopContext, SourceId};
 use crate::selector::Waker;
@@ -17,26 +18,29 @@ pub(super) enum Task {
 }
 
 /// The top bit of `admitted`.
-const CLOSED: usize = 1 << (usize::BITS - 1);
+const CLOSED: u64 = 1 << 63;
 
 pub(super) struct TaskQueue {
     tasks: SegQueue<Task>,
-    /// Tasks admitted and not yet run. Sharing a word with `CLOSED` means that none slips in late,
+    /// All the tasks that were ever admitted. Sharing a word with `CLOSED` means that none slips in late,
     /// to sit in a dead queue with whatever socket it owns.
-    admitted: AtomicUsize,
+    admitted: AtomicU64,
+    /// How many of those the loop has taken. Only it writes here.
+    taken: Counter,
     pub(super) sleep: Sleep,
     waker: RwLock<Waker>,
 }
 
 impl TaskQueue {
     pub(super) fn new(waker: Waker) -> Self {
-        Self { tasks: SegQueue::new(), admitted: AtomicUsize::new(0), sleep: Sleep::default(), waker: waker.into() }
+        let (tasks, admitted, taken, sleep) = Default::default();
+        Self { tasks, admitted, taken, sleep, waker: waker.into() }
     }
 
     /// Queues `task` unless `limit` are already waiting.
     pub(super) fn push<T>(&self, limit: usize, task: T, wrap: impl FnOnce(T) -> Task) -> Result<(), Refused<T>> {
         let before = self.admitted.fetch_add(1, Ordering::Relaxed);
-        if before >= limit.min(CLOSED) {
+        if before >= CLOSED || self.waiting_of(before) >= limit {
             self.admitted.fetch_sub(1, Ordering::Relaxed);
             let reason = if before >= CLOSED { Refusal::Stopped } else { Refusal::Full };
             return Err(Refused { reason, value: task });
@@ -60,7 +64,7 @@ impl TaskQueue {
 
     pub(super) fn pop(&self) -> Option<Task> {
         let task = self.tasks.pop()?;
-        self.admitted.fetch_sub(1, Ordering::Relaxed);
+        self.taken.add(1);
         Some(task)
     }
 
@@ -69,8 +73,12 @@ impl TaskQueue {
     }
 
     /// Includes any task that a producer is about to push.
-    pub(super) fn admitted(&self) -> usize {
-        self.admitted.load(Ordering::Relaxed) & !CLOSED
+    pub(super) fn waiting(&self) -> usize {
+        self.waiting_of(self.admitted.load(Ordering::Relaxed) & !CLOSED)
+    }
+
+    fn waiting_of(&self, admitted: u64) -> usize {
+        admitted.saturating_sub(self.taken.get()) as usize
     }
 
     pub(super) fn close(&self) {

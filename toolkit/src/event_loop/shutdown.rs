@@ -180,7 +180,7 @@ impl LoopContext {
         // First, so that `closed` callbacks can still post to this loop.
         self.terminate_sources();
         self.event_loop.0.queue.close();
-        while self.event_loop.0.queue.admitted() > 0 {
+        while self.event_loop.0.queue.waiting() > 0 {
             if !self.run_task() {
                 thread::yield_now();
             }

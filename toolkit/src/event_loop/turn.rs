@@ -133,7 +133,7 @@ impl LoopContext {
     fn run_tasks(&mut self, due: Time, time: Option<Duration>) {
         let (until, most_tasks, most_timers) = match time {
             Some(time) => (self.clock.recent() + time, usize::MAX, self.timers.len()),
-            None => (Time::NEVER, self.event_loop.0.queue.admitted(), self.timers.len()),
+            None => (Time::NEVER, self.event_loop.0.queue.waiting(), self.timers.len()),
         };
         let mut unclocked = false;
         for round in 0..most_tasks.max(most_timers).min(MAX_TASK_ROUNDS) {
