@@ -91,7 +91,7 @@ enum Role {
 }
 
 impl Connection {
-    /// A command on one key. Of a pipeline's, all but the first are gathered and run together.
+    /// A command on one key. After a read's first, short ones for this loop's shard are gathered and run together.
     fn command(&mut self, ctx: &mut Context<Self>, action: Action, key: &[u8], value: &[u8]) {
         let key = self.keyspace.common.key(key);
         let index = key.shard(self.keyspace.loops.len());
@@ -118,7 +118,7 @@ impl Connection {
     fn run_gathered(&mut self, ctx: &mut Context<Self>) {
         let (Some(gathered), Some((_, shard))) = (&mut self.gathered, &self.home) else { return };
         std::mem::take(gathered).run(&mut shard.borrow_mut(), |shard, action, key, value| {
-            if !ctx.is_writable() {
+            if is_backed_up(ctx) {
                 self.waiting.get_or_insert_default();
             }
             let reply = shard.apply(ctx.loop_context(), action, key, value);
@@ -165,7 +165,7 @@ impl Connection {
         while let Some((source, role)) = waiting.order.pop_front() {
             let reply = source.or_else(|index| waiting.answers[index].pop_front().ok_or(Error::Abandoned))?;
             answer(ctx, &mut None, &mut self.sum, reply, role);
-            if !ctx.is_writable() {
+            if is_backed_up(ctx) {
                 ctx.when_writable(Self::write_waiting);
                 return Ok(());
             }
@@ -198,6 +198,11 @@ fn answer(
         (None, Reply::Integer(term)) if role == Role::LastTerm => ctx.write(Reply::Integer(std::mem::take(sum) + term)),
         (None, reply) => ctx.write(reply),
     }
+}
+
+/// A broken connection is not writable either, but the commands that it sent must still run.
+fn is_backed_up(ctx: &Context<Connection>) -> bool {
+    !ctx.is_writable() && ctx.pending_bytes() > 0
 }
 
 fn term(index: usize, count: usize) -> Role {
@@ -242,7 +247,8 @@ impl Handler for Connection {
         Ok(())
     }
 
-    /// Sends each other loop its batch. Until all have answered, the channel reads nothing more.
+    /// Runs what was gathered, and sends each other loop its batch. Until every reply is written, the channel reads
+    /// nothing more.
     fn read_complete(&mut self, ctx: &mut Context<Self>) -> Result {
         self.run_gathered(ctx);
         self.gathered = None;

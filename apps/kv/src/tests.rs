@@ -128,3 +128,20 @@ fn pipelined_gets_of_a_large_value_are_served_as_the_client_reads() {
     let expected = format!("$-1\r\n{}+PONG\r\n", format!("${}\r\n{value}\r\n", value.len()).repeat(20));
     assert!(channel.wait_for_bytes(expected.len()) == expected.as_bytes());
 }
+
+#[test]
+fn commands_that_arrived_before_a_reset_all_run() {
+    for others in [None, Some(&EventLoopGroup::builder().threads(1).build().unwrap())] {
+        let event_loop = EmbeddedLoop::new();
+        let loops = [std::slice::from_ref(event_loop.event_loop()), others.map_or(&[], EventLoopGroup::loops)].concat();
+        let keyspace = Keyspace::new(&loops, usize::MAX);
+        let [mut leaver, mut reader] =
+            [(); 2].map(|()| event_loop.connect(event_loop.with(|cx| keyspace.pipeline(cx))));
+        let pause = leaver.with_handler(|_, ctx| ctx.pause());
+        leaver.send((0..5000).map(|key| format!("set {key} 1\r\n")).collect::<String>());
+        leaver.reset();
+        drop(pause);
+        eddyline::testing::wait_until("it has closed", || leaver.close_reason().is_some());
+        check(&mut reader, &[("dbsize", ":5000")]);
+    }
+}
