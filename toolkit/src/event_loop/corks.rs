@@ -39,6 +39,10 @@ impl LoopContext {
         if *looks >= MOST_LOOKS.min(LOOKS_PER_WRITE * sources.len()) || self.clock.recent() >= *since + LONGEST {
             *looks = 0;
             sources.drain(..).for_each(|source| self.sources.wake(source, Signals::WRITABLE));
+        } else if *looks == 1 && sources.len() > 1 {
+            // The thread that has the work may be waiting for this core. It may also keep the core for a whole
+            // time slice, which one write is not worth.
+            std::thread::yield_now();
         }
     }
 }

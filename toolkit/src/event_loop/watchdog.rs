@@ -1,7 +1,7 @@
 //! Reports a callback or task that holds its loop for too long.
 //!
-//! A loop only stores a word when it changes what it is doing. One thread per group looks at those words
-//! at intervals, and sleeps for good once no loop has moved.
+//! A loop stores a word when it changes what it is doing, and the peer's address before a channel's callbacks.
+//! One thread per group looks at those words at intervals, and sleeps for good once no loop has moved.
 
 use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};

@@ -191,6 +191,8 @@ impl Encoder {
         if status.is_informational() && self.old_client {
             return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(false) };
         }
+        // A response that is taken back must leave no trace in what follows.
+        fields.check()?;
         // A success means that the body is wanted. After anything else the client may or may not send it,
         // so there is no telling where its next request would start.
         if self.owes_continue && status.as_u16() >= 300 {

@@ -60,11 +60,17 @@ impl Fields {
     }
 
     #[inline(always)]
-    pub(super) fn put(&self, out: &mut Output) -> Result {
+    pub(super) fn check(&self) -> Result {
         if self.invalid {
             cold_path();
             return Err(Error::misuse("a field's name or value has a character that HTTP forbids"));
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn put(&self, out: &mut Output) -> Result {
+        self.check()?;
         out.put_first(self.first.words.as_flattened(), self.first.len.into());
         if !self.rest.is_empty() {
             cold_path();

@@ -10,6 +10,8 @@ end
 -- For each latency that it measured, wrk makes up one at every step below it. With pipelining those swamp
 -- the real ones, and its percentiles come out as 0. This takes them out again.
 local function percentiles(summary, latency)
+  -- Reading the histogram takes quadratic time, so a round with a long stall gets only upper bounds.
+  if #latency > 50000 then return latency.max, latency.max, latency.max end
   local step = math.floor(summary.duration / math.floor(summary.requests / connections))
   local values, counts, upto, total = {}, {}, {}, 0
   for index = 1, #latency do

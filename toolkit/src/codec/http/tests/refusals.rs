@@ -27,6 +27,13 @@ fn a_malformed_start_or_host_gets_400() {
 }
 
 #[test]
+fn a_bad_byte_is_found_anywhere_in_a_host() {
+    for (before, after) in (0..18).flat_map(|before| [0, 1, 7, 8].map(|after| (before, after))) {
+        assert_refused(&format!("GET / HTTP/1.1\r\nHost: {}/{}\r\n\r\n", "h".repeat(before), "h".repeat(after)), 400);
+    }
+}
+
+#[test]
 fn framing_that_two_parsers_could_read_differently_gets_400() {
     let fields = [
         "Content-Length: 5\r\nTransfer-Encoding: chunked",

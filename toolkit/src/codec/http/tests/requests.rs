@@ -128,3 +128,26 @@ fn requests_and_responses_convert_to_and_from_the_http_crates() {
         assert_eq!(statuses(&sent(&mut channel)), [400], "`http::Uri` rejects it, which is the client's fault");
     }
 }
+
+#[test]
+fn a_refusal_that_could_not_be_written_refuses_nothing() {
+    struct Relents;
+
+    impl Handler for Relents {
+        type Protocol = StreamingHttp;
+
+        fn read(&mut self, ctx: &mut Context<Self>, _: Part<'_>) -> Result {
+            ctx.write(Response::new(StatusCode::FORBIDDEN).header("A", "\n"));
+            Ok(())
+        }
+
+        fn error(&mut self, ctx: &mut Context<Self>, _: Error) -> Result {
+            ctx.write(Response::ok());
+            Ok(())
+        }
+    }
+
+    let mut channel = EmbeddedChannel::new(Pipeline::codec(Http::streaming()).handler(Relents));
+    channel.send("PUT / HTTP/1.1\r\nHost: h\r\nExpect: 100-continue\r\nContent-Length: 2\r\n\r\n");
+    assert_eq!((statuses(&sent(&mut channel)), channel.is_output_closed()), (vec![100, 200], false));
+}

@@ -73,6 +73,17 @@ fn a_field_cannot_inject_a_line() {
 }
 
 #[test]
+fn fields_of_any_length_keep_their_order() {
+    for len in 0..110 {
+        let fields = [("A", "a".repeat(len)), ("Bb", "b".repeat(40)), ("C", String::new())];
+        let response = fields.iter().fold(Response::ok(), |response, (name, value)| response.header(name, value));
+        let lines = fields.map(|(name, value)| format!("{name}: {value}\r\n")).concat();
+        let expected = format!("HTTP/1.1 200 OK\r\n{lines}Content-Length: 0\r\n\r\n");
+        assert_eq!(exchange(GET, vec![response.into()]), (expected, false));
+    }
+}
+
+#[test]
 fn a_reply_that_would_break_the_framing_closes_the_channel_instead() {
     let cases = [
         (GET, streamed(Some(10)), 200, "0123456789"),
