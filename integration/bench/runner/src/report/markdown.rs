@@ -25,7 +25,7 @@ pub fn shape(outcome: &Outcome) -> String {
     let load = outcome.workload.load;
     match outcome.workload.method {
         Method::Build => "A clean release build, on every core".into(),
-        Method::Unpinned => format!("{load}; default workers, nothing pinned"),
+        Method::Unpinned => format!("{load}; nothing pinned"),
         Method::Paced(rate) => {
             let sent = outcome.rows.iter().map(|row| row.median(Metric::Throughput)).fold(0.0, f64::max);
             let rate = match rate {
