@@ -4,6 +4,7 @@
 
 #[path = "../../../apps/kv/src"]
 mod app {
+    pub(crate) mod batch;
     pub(crate) mod command;
     pub(crate) mod connection;
     pub(crate) mod inline;
