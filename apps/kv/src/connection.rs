@@ -96,18 +96,15 @@ impl Connection {
         let key = self.keyspace.common.key(key);
         let index = key.shard(self.keyspace.loops.len());
         let is_here = self.home.as_ref().is_some_and(|(home, _)| *home == index);
-        match self
-            .gathered
-            .as_mut()
-            .filter(|_| is_here && self.waiting.is_none() && key.bytes.len() + value.len() <= LONGEST_GATHERED)
-        {
-            Some(gathered) => {
+        let is_short = key.bytes.len() + value.len() <= LONGEST_GATHERED;
+        match &mut self.gathered {
+            Some(gathered) if is_here && is_short && self.waiting.is_none() => {
                 gathered.push(action, key, value);
                 if gathered.len() == FETCHED_TOGETHER {
                     self.run_gathered(ctx);
                 }
             }
-            None => {
+            _ => {
                 self.run_gathered(ctx);
                 self.act_on(ctx, index, action, key, value, Role::Reply);
                 self.gathered = Some(Batch::default());
