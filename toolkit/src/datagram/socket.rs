@@ -112,7 +112,7 @@ impl<H: DatagramHandler> Datagrams<H> {
         let Self { handler, sender, buffer, .. } = self;
         cx.show_channel(std::any::type_name::<H>(), &crate::Address::Unnamed);
         let outcome = cx.watch(kind, |cx| callback(handler, &mut DatagramContext { sender, cx }, buffer));
-        report::<H>(cx, outcome.unwrap_or_else(|(_, panic)| Err(panic)));
+        report::<H>(cx, outcome.flatten());
     }
 
     /// Returns whether more may be waiting.

@@ -147,9 +147,15 @@ impl LoopContext {
         }
     }
 
-    /// Runs a user's code under the watchdog's eye. A panic becomes an error, beside the work that it came in.
+    /// Runs a user's code under the watchdog's eye, and turns a panic into an error.
     #[inline]
-    pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T, (Work, Error)> {
+    pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        self.watch_from(kind, work).map_err(|(_, panic)| panic)
+    }
+
+    /// The same, for code that [goes on](Self::go_on_to) to other work. It tells which a panic came in.
+    #[inline]
+    pub(crate) fn watch_from<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T, (Work, Error)> {
         let before = self.show(kind);
         let outcome = catch(|| work(self));
         let last = self.go_on_to(before);
@@ -170,6 +176,6 @@ impl LoopContext {
     /// The same, but a panic is only logged.
     #[inline]
     pub(crate) fn contain<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.watch(kind, work).map_err(|(_, error)| self.warn(format_args!("{} {error}", kind.name()))).ok()
+        self.watch(kind, work).map_err(|error| self.warn(format_args!("{} {error}", kind.name()))).ok()
     }
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::Address;
 
-/// What makes an IPv4 address an IPv6 one.
+/// What makes an IPv4 address an IPv6 one. `to_ipv6_mapped` compiles to far more instructions.
 const MAPPED: u128 = 0xffff << 32;
 
 /// The two halves of the address as IPv6, and one more than the port, or 0 for no address. A reader may

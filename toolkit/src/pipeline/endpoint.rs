@@ -68,7 +68,7 @@ impl Endpoint {
         }
         self.show(cx);
         let (driver, state) = (&mut *self.driver, &mut self.state);
-        if let Err((kind, panic)) = cx.watch(kind, |cx| callback(driver, &mut ChannelContext { state, cx })) {
+        if let Err((kind, panic)) = cx.watch_from(kind, |cx| callback(driver, &mut ChannelContext { state, cx })) {
             self.break_down(cx, kind, panic);
         }
     }

@@ -36,14 +36,11 @@ impl Endpoint {
             output.return_buffer(&mut cx.buffers);
             footprint += output.footprint();
         };
-        let Some(extras) = &mut self.state.extras else {
-            give_back(&mut self.state.output);
-            return footprint;
-        };
-        if !extras.layers.is_empty() {
+        if let Some(extras) = &mut self.state.extras {
             extras.layers.outputs().rev().for_each(&mut give_back);
         }
         give_back(&mut self.state.output);
+        let Some(extras) = &self.state.extras else { return footprint };
         footprint + extras.layers.footprint() + extras.mailbox.as_ref().map_or(0, |mailbox| mailbox.bytes())
     }
 }

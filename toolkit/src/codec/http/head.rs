@@ -131,10 +131,8 @@ fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) ->
 #[inline(always)]
 fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     const ALLOWED: [bool; 256] = super::fields::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
-    let allowed = |bytes: &[u8]| bytes.iter().fold(true, |all, &byte| all & ALLOWED[usize::from(byte)]);
-    let (words, rest) = host.as_chunks::<8>();
-    let rest_is_allowed = host.last_chunk::<8>().map_or_else(|| allowed(rest), |last| allowed(last));
-    if rest_is_allowed && words.iter().all(|word| allowed(word)) { Ok(host) } else { Err(bad("the host is malformed")) }
+    let is_allowed = host.iter().fold(true, |all, &byte| all & ALLOWED[usize::from(byte)]);
+    if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }
 }
 
 /// The host and the path of a target that is not just a path.

@@ -66,7 +66,7 @@ impl Running<'_> {
         let outcome = cx.watch(Work::Layer, |cx| {
             call(&mut **layer, &mut LayerContext { channel: ChannelContext { state, cx }, inbound, outbound, wake_at })
         });
-        outcome.unwrap_or_else(|(_, panic)| Err(panic)).map_err(|error| (index, error))
+        outcome.flatten().map_err(|error| (index, error))
     }
 
     /// The output that the layer at `index` draws from.

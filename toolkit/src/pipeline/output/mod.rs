@@ -198,9 +198,11 @@ impl Output {
     /// Keeps no more memory than what still waits needs.
     #[inline(always)]
     pub(crate) fn return_buffer(&mut self, buffers: &mut Buffers) {
-        match self.tail.is_empty() {
-            true => buffers.give_output(mem::take(&mut self.tail)),
-            false => self.shrink_tail(buffers),
+        if !self.tail.is_empty() {
+            self.shrink_tail(buffers);
+        }
+        if self.tail.is_empty() {
+            buffers.give_output(mem::take(&mut self.tail));
         }
     }
 
@@ -208,9 +210,6 @@ impl Output {
     fn shrink_tail(&mut self, buffers: &mut Buffers) {
         if self.tail.len() >= WAITING_TAIL {
             self.cut_tail();
-        }
-        if self.tail.is_empty() {
-            buffers.give_output(mem::take(&mut self.tail));
         } else if self.tail.len() < self.tail.capacity() / 4 {
             let snug = self.tail.clone();
             buffers.give_output(mem::replace(&mut self.tail, snug));

@@ -93,7 +93,7 @@ pub const WORKLOADS: &[Workload] = &[
     // Each line goes to another thread by itself, one or 16 at a time. Only a blocking handler takes batches.
     Workload {
         name: "other-threads",
-        load: Load::Echo { connections: 64, depth: 16, size: 32 },
+        load: FEWER_LINES,
         method: Method::Cost,
         contenders: &[
             ours(EDDYLINE, &["offload", "1"]),
@@ -115,7 +115,7 @@ pub const WORKLOADS: &[Workload] = &[
             level("eddyline-blocking", "tokio-blocking"),
         ],
     },
-    twins!("defer-unpinned", Load::Echo { connections: 64, depth: 16, size: 32 }, Method::Unpinned, ["defer", "1"]),
+    twins!("defer-unpinned", FEWER_LINES, Method::Unpinned, ["defer", "1"]),
     twins!("handle-1", Load::Own("One thread writes 32 B messages to a channel"), MILLION, ["handle", "1"]),
     twins!("handle-4", Load::Own("Four threads write 32 B messages to one channel"), MILLION, ["handle", "4"]),
     twins!("execute", FROM_A_THREAD, MILLION, ["execute", "thread"], "netty"),
@@ -138,6 +138,7 @@ pub const WORKLOADS: &[Workload] = &[
 ];
 
 const LINES: Load = Load::Echo { connections: 64, depth: 128, size: 32 };
+const FEWER_LINES: Load = Load::Echo { connections: 64, depth: 16, size: 32 };
 const FROM_A_THREAD: Load = Load::Own("Another thread queues empty tasks, 1,000 at a time; per task");
 const FROM_THE_LOOP: Load = Load::Own("The loop queues empty tasks for itself, 1,000 at a time; per task");
 const DIALS: Load = Load::Relayed(&Load::Own("Connections dialled 50 at a time and reset after one line"));
