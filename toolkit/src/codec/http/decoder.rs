@@ -1,9 +1,11 @@
 //! Reading requests, whole or in parts.
 
+use std::hint::cold_path;
 use std::time::Duration;
 
 use super::body::{Body, Piece, with_trailers};
 use super::head::{self, Head, Space};
+use super::terms::Terms;
 use super::{BodyPart, Fault, Http, Part, Request, bad};
 use crate::CodecState;
 
@@ -55,8 +57,8 @@ impl Decoder {
 
     /// httparse starts from the first byte every time. So an unfinished head is parsed again only when its
     /// end has arrived or it has doubled, which keeps the total linear.
-    #[inline]
-    fn is_worth_parsing(&mut self, input: &[u8]) -> bool {
+    #[cold]
+    fn is_worth_parsing_again(&mut self, input: &[u8]) -> bool {
         let from = std::mem::replace(&mut self.scanned, input.len());
         let ends_at = |at| matches!(input[..from + at], [.., b'\n'] | [.., b'\n', b'\r']);
         input.len() >= self.limits.head.min(2 * self.parsed) || memchr::memchr_iter(b'\n', &input[from..]).any(ends_at)
@@ -66,6 +68,7 @@ impl Decoder {
         self.parsed = 0;
     }
 
+    #[inline(never)]
     fn begin_body(&mut self, len: Option<u64>, start: usize) {
         self.body = Some(Box::new(Reading { body: Body::new(len), start, end: start }));
     }
@@ -74,21 +77,22 @@ impl Decoder {
 impl<B> Http<B> {
     /// Parses the head at the start of `input`, and begins the exchange.
     #[inline(always)]
-    fn read_head<'f, 'b: 'f>(&mut self, input: &'b [u8], space: &'f mut Space<'b>) -> Result<Option<Head<'f>>, Fault> {
+    fn read_head<'a>(&mut self, input: &'a [u8], space: &'a mut Space<'a>) -> Result<Option<&'a Head<'a>>, Fault> {
         if self.encoder.has_switched() {
             return Err(bad("no pipeline took over after the switch of protocols"));
         }
         let decoder = &mut self.decoder;
-        if !decoder.is_worth_parsing(input) {
+        if decoder.scanned > 0 && !decoder.is_worth_parsing_again(input) {
             return Ok(None);
         }
-        decoder.parsed = input.len();
-        let head = head::parse(input, space, &decoder.limits)?;
-        if let Some(Head { request, terms, .. }) = &head {
-            (decoder.scanned, decoder.parsed, decoder.milestone) = (0, 0, decoder.milestone + 1);
-            self.encoder.begin(request, *terms);
-        }
-        Ok(head)
+        let Some(head) = head::parse(input, space, &decoder.limits)? else {
+            cold_path();
+            (decoder.scanned, decoder.parsed) = (input.len(), input.len());
+            return Ok(None);
+        };
+        (decoder.scanned, decoder.milestone) = (0, decoder.milestone + 1);
+        self.encoder.begin(head.terms);
+        Ok(Some(head))
     }
 }
 
@@ -96,6 +100,7 @@ impl<B> Http<B> {
 #[inline]
 fn blank_line(input: &[u8]) -> Option<usize> {
     match input {
+        [b' '..=u8::MAX, ..] => None,
         [b'\n', ..] => Some(1),
         [b'\r', b'\n', ..] => Some(2),
         [b'\r'] => Some(0),
@@ -134,15 +139,14 @@ impl Bodies for Whole {
                 return Ok(len);
             }
             let space = &mut Space::new();
-            let Some(Head { mut request, len: start, .. }) = codec.read_head(input, space)? else { return Ok(0) };
-            let Some(body) = request.body_len.and_then(|len| input[start..].get(..len.try_into().ok()?)) else {
-                codec.decoder.begin_body(request.body_len, start);
+            let Some(head) = codec.read_head(input, space)? else { return Ok(0) };
+            let Some(body) = head.body_len.and_then(|len| input[head.len..].get(..len.try_into().ok()?)) else {
+                codec.decoder.begin_body(head.body_len, head.len);
                 return gather(codec, input, emit);
             };
-            request.body = body;
-            codec.encoder.owes_continue = false;
-            emit(codec, request);
-            return Ok(start + body.len());
+            codec.encoder.terms -= Terms::OWES_CONTINUE;
+            emit(codec, Request::new(head, body));
+            return Ok(head.len + body.len());
         }
         gather(codec, input, emit)
     }
@@ -171,10 +175,11 @@ fn gather(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Reque
     };
     let (body, used) = (&input[reading.start..reading.end], trailers.end);
     let space = &mut Space::new();
-    let Some(Head { request, .. }) = head::parse(input, space, limits)? else { return Ok(0) };
+    let Some(head) = head::parse(input, space, limits)? else { return Ok(0) };
     with_trailers(&input[trailers], |trailers| {
-        (codec.decoder.body, codec.encoder.owes_continue) = (None, false);
-        emit(codec, Request { body, trailers, ..request });
+        codec.decoder.body = None;
+        codec.encoder.terms -= Terms::OWES_CONTINUE;
+        emit(codec, Request { head, body, trailers });
         used
     })
 }
@@ -193,12 +198,13 @@ impl Bodies for Streamed {
                 return Ok(len);
             }
             let space = &mut Space::new();
-            let Some(Head { request, len, .. }) = codec.read_head(input, space)? else { return Ok(0) };
+            let Some(head) = codec.read_head(input, space)? else { return Ok(0) };
+            let request = Request::new(head, &[]);
             if request.has_body() {
-                codec.decoder.begin_body(request.body_len, 0);
+                codec.decoder.begin_body(head.body_len, 0);
             }
             emit(codec, Part::Head(request));
-            return Ok(len);
+            return Ok(head.len);
         };
         let (data, trailers, is_last) = match reading.body.next(input, limits)? {
             Piece::Incomplete => return Ok(0),

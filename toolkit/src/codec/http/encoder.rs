@@ -1,14 +1,13 @@
 //! Writing responses, and deciding what becomes of the connection.
 
-use std::cell::RefCell;
-use std::io::Write;
-use std::time::{Duration, UNIX_EPOCH};
+use std::hint::cold_path;
 
 use super::decoder::Decoder;
+use super::fields::Marks;
+use super::lines::{put_content_length, put_date, put_status_line};
 use super::response::Content;
 use super::terms::Terms;
-use super::{Fields, Method, Reply, Request, Response, StatusCode, Version};
-use crate::event_loop::wall_clock::unix_seconds;
+use super::{Fields, Reply, Response, StatusCode};
 use crate::{CloseReason, CodecState, Error, Output, Payload, Result};
 
 /// A handler that streams while the channel is writable would never stop if its chunks were dropped for ever.
@@ -17,16 +16,7 @@ const MAX_DROPPED: u64 = 1024 * 1024;
 #[derive(Default)]
 pub(super) struct Encoder {
     phase: Phase,
-    /// These four are of the request at hand.
-    head_only: bool,
-    tunnel: bool,
-    old_client: bool,
-    pub(super) owes_continue: bool,
-    /// No request will follow this one.
-    last: bool,
-    /// Nor is the rest of this one wanted.
-    cut_short: bool,
-    pub(super) draining: bool,
+    pub(super) terms: Terms,
     pub(super) refusal: Option<(StatusCode, &'static str)>,
 }
 
@@ -47,12 +37,8 @@ enum Phase {
 
 impl Encoder {
     #[inline]
-    pub(super) fn begin(&mut self, request: &Request<'_>, terms: Terms) {
-        self.phase = Phase::Owed;
-        self.head_only = matches!(*request.method, Method::HEAD);
-        self.tunnel = matches!(*request.method, Method::CONNECT);
-        (self.old_client, self.owes_continue) = (request.version == Version::HTTP_10, terms.expects_continue);
-        self.last = !terms.keep_alive;
+    pub(super) fn begin(&mut self, terms: Terms) {
+        (self.phase, self.terms) = (Phase::Owed, terms | self.terms & Terms::DRAINING);
     }
 
     #[inline]
@@ -67,10 +53,10 @@ impl Encoder {
 
     #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
-        if self.phase == Phase::Answered && !(self.last | self.owes_continue | decoder.is_mid_request()) {
-            return CodecState::Ready;
+        if self.phase != Phase::Answered || !self.terms.is_empty() || decoder.is_mid_request() {
+            return self.poll_amid_exchange(decoder, out);
         }
-        self.poll_amid_exchange(decoder, out)
+        CodecState::Ready
     }
 
     #[cold]
@@ -81,7 +67,8 @@ impl Encoder {
             // Not `Waiting`, which stops every clock and hides the peer's FIN: a handler that says 200 to
             // everything, CONNECT included, would leak the channel.
             (Phase::Switched, _) => decoder.deadline(),
-            (Phase::Answered, _) if self.last && (self.cut_short || expectation.is_none()) => CodecState::Finished,
+            (Phase::Answered, _) if self.terms.contains(Terms::LAST | Terms::CUT_SHORT) => CodecState::Finished,
+            (Phase::Answered, None) if self.terms.contains(Terms::LAST) => CodecState::Finished,
             (_, Some(expectation)) => expectation,
             (Phase::Answered, None) => CodecState::Ready,
             (_, None) => CodecState::Waiting,
@@ -90,13 +77,30 @@ impl Encoder {
 
     #[inline]
     fn send_continue(&mut self, out: &mut Output) {
-        if std::mem::take(&mut self.owes_continue) {
+        if self.terms.contains(Terms::OWES_CONTINUE) {
+            self.terms -= Terms::OWES_CONTINUE;
             out.put_slice(b"HTTP/1.1 100 Continue\r\n\r\n");
         }
     }
 
+    /// The usual response gets a copy of `put_head` from which the compiler has taken all that cannot apply.
     #[inline(always)]
-    pub(super) fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
+    pub(super) fn encode(&mut self, mut reply: Reply<'_>, out: &mut Output) -> Result {
+        if let Reply::Response(Response { status: StatusCode::OK, fields, body: Content::Full(data) }) = &mut reply
+            && self.phase == Phase::Owed
+            && self.terms.is_empty()
+            && fields.are_usual()
+        {
+            self.put_head(StatusCode::OK, fields, Some(data.len() as u64), out)?;
+            out.put_from(data);
+            return Ok(());
+        }
+        cold_path();
+        self.encode_any(reply, out)
+    }
+
+    #[inline(never)]
+    fn encode_any(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
         // The fields go by reference, since a move would copy them.
         match reply {
             Reply::Response(Response { status, ref fields, body }) => self.response(status, fields, body, out),
@@ -143,41 +147,52 @@ impl Encoder {
         Ok(())
     }
 
-    #[inline(always)]
     fn response(&mut self, status: StatusCode, fields: &Fields, body: Content<'_>, out: &mut Output) -> Result {
-        let is_plainly_final =
-            self.phase == Phase::Owed && !(self.tunnel | self.owes_continue) && status.as_u16() >= 200;
+        let is_plainly_final = self.phase == Phase::Owed
+            && !self.terms.intersects(Terms::TUNNEL | Terms::OWES_CONTINUE)
+            && status.as_u16() >= 200;
         if !is_plainly_final && !self.begin_unusual(status, fields, out)? {
             return Ok(());
         }
-        put_status_line(status, out);
-        fields.put(out)?;
-        if !fields.has_date {
-            put_date(out);
-        }
-        let bodiless = matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
-        let streaming = match body.len() {
-            _ if bodiless => Phase::Answered,
-            Some(len) => {
-                put_content_length(len, out);
-                Phase::Sized(len)
-            }
-            None => self.begin_unsized(out),
-        };
-        if fields.closes | self.last | self.draining | self.old_client {
-            self.put_connection(fields.closes, out);
-        }
-        out.put_slice(b"\r\n");
-
-        self.phase = Phase::Answered;
-        match (body, bodiless || self.head_only) {
-            (Content::Full(data), false) => out.put(data),
-            (Content::File(region), false) => out.put_file(region),
-            (Content::Stream(_), false) => self.phase = streaming,
-            (Content::Stream(_), true) => self.phase = Phase::Dropping(MAX_DROPPED),
-            (_, true) => {}
+        match (self.put_head(status, fields, body.len(), out)?, body) {
+            (Some(_), Content::Full(data)) => out.put(data),
+            (Some(_), Content::File(region)) => out.put_file(region),
+            (Some(streaming), Content::Stream(_)) => self.phase = streaming,
+            (None, Content::Stream(_)) => self.phase = Phase::Dropping(MAX_DROPPED),
+            (None, _) => {}
         }
         Ok(())
+    }
+
+    /// Answers the request with a final head. Returns how the body is framed, unless the client must get none.
+    #[inline(always)]
+    fn put_head(
+        &mut self,
+        status: StatusCode,
+        fields: &Fields,
+        len: Option<u64>,
+        out: &mut Output,
+    ) -> Result<Option<Phase>> {
+        let (terms, marks) = (self.terms, fields.marks);
+        put_status_line(status, out);
+        fields.put(out)?;
+        if !marks.contains(Marks::DATED) {
+            put_date(out);
+        }
+        let framing = match (status, len) {
+            (StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED, _) => None,
+            (_, Some(len)) => {
+                put_content_length(len, out);
+                Some(Phase::Sized(len))
+            }
+            (_, None) => Some(self.begin_unsized(out)),
+        };
+        if marks.contains(Marks::CLOSES) | terms.intersects(Terms::LAST | Terms::DRAINING | Terms::OLD_CLIENT) {
+            self.put_connection(marks.contains(Marks::CLOSES), out);
+        }
+        out.put_slice(b"\r\n");
+        self.phase = Phase::Answered;
+        Ok(framing.filter(|_| !terms.contains(Terms::HEAD_ONLY)))
     }
 
     /// Deals with `100 Continue`, and writes all of an interim response or a switch of protocols. Returns
@@ -187,16 +202,16 @@ impl Encoder {
         if self.phase != Phase::Owed {
             return Err(Error::misuse("there is no request for this response to answer"));
         }
-        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.tunnel && status.is_success();
-        if status.is_informational() && self.old_client {
+        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.terms.contains(Terms::TUNNEL) && status.is_success();
+        if status.is_informational() && self.terms.contains(Terms::OLD_CLIENT) {
             return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(false) };
         }
         // A response that is taken back must leave no trace in what follows.
         fields.check()?;
         // A success means that the body is wanted. After anything else the client may or may not send it,
         // so there is no telling where its next request would start.
-        if self.owes_continue && status.as_u16() >= 300 {
-            (self.owes_continue, self.cut_short, self.last) = (false, true, true);
+        if self.terms.contains(Terms::OWES_CONTINUE) && status.as_u16() >= 300 {
+            self.terms = (self.terms - Terms::OWES_CONTINUE) | Terms::LAST | Terms::CUT_SHORT;
         }
         self.send_continue(out);
         if !switches && !status.is_informational() {
@@ -211,8 +226,8 @@ impl Encoder {
 
     #[cold]
     fn begin_unsized(&mut self, out: &mut Output) -> Phase {
-        if self.old_client {
-            self.last = true;
+        if self.terms.contains(Terms::OLD_CLIENT) {
+            self.terms |= Terms::LAST;
             return Phase::UntilClose;
         }
         out.put_slice(b"Transfer-Encoding: chunked\r\n");
@@ -221,9 +236,13 @@ impl Encoder {
 
     #[cold]
     fn put_connection(&mut self, closes: bool, out: &mut Output) {
-        self.cut_short |= closes;
-        self.last |= closes || self.draining;
-        out.put_slice(if self.last { b"Connection: close\r\n" } else { b"Connection: keep-alive\r\n" });
+        if closes {
+            self.terms |= Terms::LAST | Terms::CUT_SHORT;
+        } else if self.terms.contains(Terms::DRAINING) {
+            self.terms |= Terms::LAST;
+        }
+        let is_last = self.terms.contains(Terms::LAST);
+        out.put_slice(if is_last { b"Connection: close\r\n" } else { b"Connection: keep-alive\r\n" });
     }
 
     /// Answers the request that the close would leave unanswered, unless its response has begun.
@@ -254,52 +273,8 @@ impl Encoder {
         } else if self.phase != Phase::Owed {
             return;
         }
-        (self.phase, self.owes_continue) = (Phase::Owed, false);
+        (self.phase, self.terms) = (Phase::Owed, self.terms - Terms::OWES_CONTINUE);
         let response = Response::new(status).header("Connection", "close").text(format!("{status}: {cause}\n"));
-        let _ = self.encode(response.into(), out);
+        let _ = self.encode_any(response.into(), out);
     }
-}
-
-#[inline(always)]
-fn put_status_line(status: StatusCode, out: &mut Output) {
-    if status == StatusCode::OK { out.put_slice(b"HTTP/1.1 200 OK\r\n") } else { put_other_status_line(status, out) }
-}
-
-#[cold]
-fn put_other_status_line(status: StatusCode, out: &mut Output) {
-    ["HTTP/1.1 ", status.as_str(), " ", status.canonical_reason().unwrap_or(""), "\r\n"]
-        .into_iter()
-        .for_each(|piece| out.put_slice(piece.as_bytes()));
-}
-
-#[inline(always)]
-fn put_content_length(len: u64, out: &mut Output) {
-    out.put_slice(b"Content-Length: ");
-    // Byte by byte, since there are too few for a call to copy them to pay.
-    for digit in itoa::Buffer::new().format(len).bytes() {
-        out.put_u8(digit);
-    }
-    out.put_slice(b"\r\n");
-}
-
-#[inline(always)]
-fn put_date(out: &mut Output) {
-    const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
-    thread_local! {
-        static CACHED: RefCell<(u64, [u8; LINE])> = const { RefCell::new((u64::MAX, [0; LINE])) };
-    }
-    CACHED.with_borrow_mut(|(cached, line)| {
-        let now = unix_seconds();
-        if *cached != now {
-            *cached = now;
-            format_date(now, line);
-        }
-        out.put_slice(line);
-    });
-}
-
-#[cold]
-fn format_date(seconds: u64, mut line: &mut [u8]) {
-    // It cannot fail: every date has the same length.
-    let _ = write!(line, "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(seconds)));
 }

@@ -18,9 +18,17 @@ pub struct Fields {
     /// The lines as they are sent: the first few, and those that did not fit.
     first: FirstLines,
     rest: Vec<u8>,
-    invalid: bool,
-    pub(super) has_date: bool,
-    pub(super) closes: bool,
+    pub(super) marks: Marks,
+}
+
+bitflags::bitflags! {
+    /// What the encoder must know of some fields.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(super) struct Marks: u8 {
+        const INVALID = 1;
+        const DATED = 1 << 1;
+        const CLOSES = 1 << 2;
+    }
 }
 
 /// In words, because the compiler keeps track of those and would copy runs of bytes about.
@@ -38,21 +46,27 @@ impl Fields {
     /// closes the channel after the response.
     #[inline(always)]
     pub fn with(self, name: &str, value: impl AsRef<[u8]>) -> Self {
-        const TOKEN: [bool; 256] = alphanumeric_or(b"!#$%&'*+-.^_`|~");
-        let Self { mut first, mut rest, mut invalid, mut has_date, mut closes } = self;
+        let Self { mut first, mut rest, mut marks } = self;
         let (value, is) = (value.as_ref(), |other: &str| name.eq_ignore_ascii_case(other));
-        let bad_name = name.bytes().fold(name.is_empty(), |bad, byte| bad | !TOKEN[usize::from(byte)]);
-        invalid |= value.iter().fold(bad_name, |bad, &byte| bad | (byte.is_ascii_control() & (byte != b'\t')));
-        has_date |= is("date");
+        if !is_field(name, value) {
+            marks |= Marks::INVALID;
+        } else if is("date") {
+            marks |= Marks::DATED;
+        }
         if is("connection") && list(value).any(|option| option.eq_ignore_ascii_case(b"close")) {
-            closes = true;
+            marks |= Marks::CLOSES;
         } else if !is("content-length") && !is("transfer-encoding") {
             let line = [name.as_bytes(), b": ", value, b"\r\n"];
             if !rest.is_empty() || !first.append(line) {
                 rest = spill(rest, line);
             }
         }
-        Self { first, rest, invalid, has_date, closes }
+        Self { first, rest, marks }
+    }
+
+    #[inline(always)]
+    pub(super) fn are_usual(&self) -> bool {
+        self.marks.is_empty() && self.rest.is_empty()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -61,7 +75,7 @@ impl Fields {
 
     #[inline(always)]
     pub(super) fn check(&self) -> Result {
-        if self.invalid {
+        if self.marks.contains(Marks::INVALID) {
             cold_path();
             return Err(Error::misuse("a field's name or value has a character that HTTP forbids"));
         }
@@ -99,6 +113,14 @@ impl FirstLines {
         self.len = len as u8;
         true
     }
+}
+
+/// Whether `name` is a token, and `value` has no control character but the tab.
+#[inline(always)]
+fn is_field(name: &str, value: &[u8]) -> bool {
+    const TOKEN: [bool; 256] = alphanumeric_or(b"!#$%&'*+-.^_`|~");
+    let bad_name = name.bytes().fold(name.is_empty(), |bad, byte| bad | !TOKEN[usize::from(byte)]);
+    !value.iter().fold(bad_name, |bad, &byte| bad | (byte.is_ascii_control() & (byte != b'\t')))
 }
 
 fn spill(mut lines: Vec<u8>, line: [&[u8]; 4]) -> Vec<u8> {

@@ -1,12 +1,13 @@
 //! What a request's head means. httparse checks only its syntax.
 
+use std::hint::cold_path;
 use std::mem::MaybeUninit;
 
 use httparse::{Header, Status};
 
 use super::decoder::Limits;
 use super::terms::{Terms, is_named};
-use super::{Fault, Headers, Method, Request, StatusCode, Version, bad};
+use super::{Fault, Headers, Method, StatusCode, bad};
 
 /// Browsers send about 20, and proxies add a dozen.
 pub(super) const MAX_FIELDS: usize = 128;
@@ -22,32 +23,49 @@ pub(super) const BODY_TOO_LONG: Fault = Fault(StatusCode::PAYLOAD_TOO_LARGE, "th
 pub(super) struct Space<'a> {
     fields: [MaybeUninit<Header<'a>>; MAX_FIELDS],
     method: Option<Method>,
+    head: MaybeUninit<Head<'a>>,
 }
 
 impl Space<'_> {
     #[inline(always)]
     pub(super) fn new() -> Self {
-        Self { fields: [const { MaybeUninit::uninit() }; MAX_FIELDS], method: None }
+        Self { fields: [const { MaybeUninit::uninit() }; MAX_FIELDS], method: None, head: MaybeUninit::uninit() }
     }
 }
 
 /// A whole head.
+#[derive(Debug)]
 pub(super) struct Head<'a> {
-    pub(super) request: Request<'a>,
+    pub(super) method: &'a Method,
+    pub(super) target: &'a str,
+    /// The target without the scheme and host of an absolute one.
+    pub(super) path_and_query: &'a str,
+    /// Checked to be ASCII.
+    pub(super) host: &'a [u8],
+    pub(super) headers: Headers<'a>,
+    pub(super) body_len: Option<u64>,
     pub(super) terms: Terms,
     pub(super) len: usize,
 }
 
-/// `None` if the head is not complete yet.
-#[inline(always)]
-pub(super) fn parse<'f, 'b: 'f>(
-    input: &'b [u8],
-    space: &'f mut Space<'b>,
+/// `None` if the head is not complete yet. As httparse's only caller, this gets it inlined.
+#[inline(never)]
+pub(super) fn parse<'a>(
+    input: &'a [u8],
+    space: &'a mut Space<'a>,
     limits: &Limits,
-) -> Result<Option<Head<'f>>, Fault> {
-    let Some(Syntax { len, method, target, old, headers }) = syntax(input, &mut space.fields, limits)? else {
-        return Ok(None);
+) -> Result<Option<&'a Head<'a>>, Fault> {
+    let mut parsed = httparse::Request::new(&mut []);
+    let status = parsed.parse_with_uninit_headers(&input[..input.len().min(limits.head)], &mut space.fields);
+    let Ok(Status::Complete(len)) = status else {
+        return fault(input, status.err(), parsed.method, parsed.path, limits).map_or(Ok(None), Err);
     };
+    let (method, target) = (parsed.method.unwrap_or_default(), parsed.path.unwrap_or_default());
+    if target.len() > limits.target {
+        cold_path();
+        return Err(TARGET_TOO_LONG);
+    }
+    let (headers, old) = (Headers(parsed.headers), parsed.version == Some(0));
     let (mut host, mut has_terms) = (None, old);
     for (name, value) in headers.iter() {
         if !is_named(name, "host") {
@@ -57,41 +75,56 @@ pub(super) fn parse<'f, 'b: 'f>(
         }
     }
     let Some(host) = host.or(old.then_some(b"")) else { return Err(bad("there is no Host")) };
-    let method = if method == "GET" { &Method::GET } else { other_method(method, &mut space.method)? };
-    let (mut host, mut path_and_query) = (checked_host(host)?, target);
-    if !target.starts_with('/') || matches!(*method, Method::CONNECT) {
-        (host, path_and_query) = split_unusual_target(method, target, host)?;
+    let (host, body_len, terms) = (checked_host(host)?, Some(0), Terms::empty());
+
+    // It begins as the usual head, and is amended where it differs.
+    let head = Head { method: &Method::GET, target, path_and_query: target, host, headers, body_len, terms, len };
+    let head = space.head.write(head);
+    if method != "GET" {
+        head.amend_method(method, &mut space.method)?;
     }
-    let (terms, body_len) = if has_terms { Terms::of(headers, old, limits)? } else { (Terms::USUAL, Some(0)) };
-
-    let (version, trailers) = (if old { Version::HTTP_10 } else { Version::HTTP_11 }, Headers::default());
-    let request = Request { method, target, path_and_query, host, version, headers, body_len, body: &[], trailers };
-    Ok(Some(Head { request, terms, len }))
+    if !target.starts_with('/') || head.terms.contains(Terms::TUNNEL) {
+        head.amend_target()?;
+    }
+    if has_terms {
+        head.amend_terms(old, limits)?;
+    }
+    Ok(Some(head))
 }
 
-struct Syntax<'a> {
-    len: usize,
-    method: &'a str,
-    target: &'a str,
-    /// Whether it is HTTP/1.0.
-    old: bool,
-    headers: Headers<'a>,
-}
+impl<'a> Head<'a> {
+    #[inline(never)]
+    fn amend_method(&mut self, name: &str, place: &'a mut Option<Method>) -> Result<(), Fault> {
+        self.method = place.insert(name.parse().map_err(|_| bad("the method is malformed"))?);
+        self.terms |= Terms::of_method(self.method);
+        Ok(())
+    }
 
-/// As httparse's only caller, this gets it inlined.
-#[inline(never)]
-fn syntax<'f, 'b: 'f>(
-    input: &'b [u8],
-    fields: &'f mut [MaybeUninit<Header<'b>>; MAX_FIELDS],
-    limits: &Limits,
-) -> Result<Option<Syntax<'f>>, Fault> {
-    let mut parsed = httparse::Request::new(&mut []);
-    let status = parsed.parse_with_uninit_headers(&input[..input.len().min(limits.head)], fields);
-    match (status, parsed.method, parsed.path) {
-        (Ok(Status::Complete(len)), Some(method), Some(target)) if target.len() <= limits.target => {
-            Ok(Some(Syntax { len, method, target, old: parsed.version == Some(0), headers: Headers(parsed.headers) }))
+    /// Finds the host and the path in a target that is not just a path.
+    #[cold]
+    fn amend_target(&mut self) -> Result<(), Fault> {
+        let Self { method, target, .. } = *self;
+        let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
+        let has_port =
+            target.rsplit_once(':').is_some_and(|(name, port)| !name.is_empty() && port.parse::<u16>().is_ok());
+        let (host, path) = match target.split_once("://") {
+            _ if method == Method::OPTIONS && target == "*" => return Ok(()),
+            _ if method == Method::CONNECT => (if has_port { target } else { "" }, target),
+            Some((scheme, rest)) if is_http(scheme) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
+            _ => ("", ""),
+        };
+        if host.is_empty() {
+            return Err(bad("the request target is malformed"));
         }
-        (status, method, target) => fault(input, status.err(), method, target, limits).map_or(Ok(None), Err),
+        (self.host, self.path_and_query) = (checked_host(host.as_bytes())?, path);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn amend_terms(&mut self, old: bool, limits: &Limits) -> Result<(), Fault> {
+        let (terms, body_len) = Terms::of_fields(self.headers, old, limits)?;
+        (self.terms, self.body_len) = (self.terms | terms, body_len);
+        Ok(())
     }
 }
 
@@ -115,10 +148,6 @@ fn fault(
     }
 }
 
-fn other_method<'a>(name: &str, place: &'a mut Option<Method>) -> Result<&'a Method, Fault> {
-    Ok(place.insert(name.parse().map_err(|_| bad("the method is malformed"))?))
-}
-
 /// How far a target went before the input ended or broke off. If that is too far, the request would have been
 /// refused had it come more slowly, so whatever follows does not count.
 fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) -> usize {
@@ -131,24 +160,12 @@ fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) ->
 #[inline(always)]
 fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     const ALLOWED: [bool; 256] = super::fields::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
-    let is_allowed = host.iter().fold(true, |all, &byte| all & ALLOWED[usize::from(byte)]);
-    if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }
-}
-
-/// The host and the path of a target that is not just a path.
-#[cold]
-fn split_unusual_target<'a>(method: &Method, target: &'a str, host: &'a [u8]) -> Result<(&'a [u8], &'a str), Fault> {
-    let is_http = |scheme: &str| scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https");
-    let has_port = target.rsplit_once(':').is_some_and(|(name, port)| !name.is_empty() && port.parse::<u16>().is_ok());
-    let (host, path) = match target.split_once("://") {
-        _ if method == Method::OPTIONS && target == "*" => return Ok((host, target)),
-        _ if method == Method::CONNECT => (if has_port { target } else { "" }, target),
-        Some((scheme, rest)) if is_http(scheme) => rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len())),
-        _ => ("", ""),
+    let count = |bytes: &[u8]| bytes.iter().fold(0, |count, &byte| count + u8::from(ALLOWED[usize::from(byte)]));
+    let are_allowed = |bytes: &[u8]| usize::from(count(bytes)) == bytes.len();
+    // Eight at a time, of which the last eight overlap the others, so that no loop is left for a remainder.
+    let is_allowed = match host.last_chunk::<8>() {
+        Some(last) => are_allowed(last) && host[..host.len() - 1].as_chunks::<8>().0.iter().all(|some| are_allowed(some)),
+        None => are_allowed(host),
     };
-    if host.is_empty() {
-        Err(bad("the request target is malformed"))
-    } else {
-        Ok((checked_host(host.as_bytes())?, path))
-    }
+    if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }
 }

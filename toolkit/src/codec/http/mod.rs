@@ -38,6 +38,7 @@ mod decoder;
 mod encoder;
 mod fields;
 mod head;
+mod lines;
 mod request;
 mod response;
 mod terms;
@@ -52,6 +53,7 @@ use encoder::Encoder;
 pub use fields::Fields;
 pub use request::{BodyPart, Headers, OwnedRequest, Part, Request};
 pub use response::{Reply, Response};
+use terms::Terms;
 
 use crate::support::opaque_debug;
 use crate::{CloseReason, Codec, CodecState, Error, Output, OwnedProtocol, Protocol, Result};
@@ -173,7 +175,7 @@ impl<B: Bodies> Codec for Http<B> {
     }
 
     fn draining(&mut self) {
-        self.encoder.draining = true;
+        self.encoder.terms |= Terms::DRAINING;
     }
 
     fn encode_last(&mut self, reason: &CloseReason, out: &mut Output) {

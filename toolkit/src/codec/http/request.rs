@@ -1,5 +1,7 @@
 //! Requests as the handler sees them.
 
+use super::head::Head;
+use super::terms::Terms;
 use super::{Method, Version, list};
 use crate::support::find_near;
 use crate::{Error, Result};
@@ -7,56 +9,53 @@ use crate::{Error, Result};
 /// A request, borrowed from the read buffer.
 #[derive(Clone, Debug)]
 pub struct Request<'a> {
-    pub(super) method: &'a Method,
-    pub(super) target: &'a str,
-    /// The target without the scheme and host of an absolute one.
-    pub(super) path_and_query: &'a str,
-    /// Checked to be ASCII.
-    pub(super) host: &'a [u8],
-    pub(super) version: Version,
-    pub(super) headers: Headers<'a>,
-    pub(super) body_len: Option<u64>,
+    pub(super) head: &'a Head<'a>,
     pub(super) body: &'a [u8],
     pub(super) trailers: Headers<'a>,
 }
 
 impl<'a> Request<'a> {
+    #[inline]
+    pub(super) fn new(head: &'a Head<'a>, body: &'a [u8]) -> Self {
+        Self { head, body, trailers: Headers::default() }
+    }
+
     /// The method.
     #[inline]
     pub fn method(&self) -> &Method {
-        self.method
+        self.head.method
     }
 
     /// The request target, exactly as it was sent.
     pub fn target(&self) -> &'a str {
-        self.target
+        self.head.target
     }
 
     /// The target's path, still percent-encoded, also when the target is a whole URL.
     #[inline(always)]
     pub fn path(&self) -> &'a str {
-        let end = find_near(b'?', self.path_and_query.as_bytes()).unwrap_or(self.path_and_query.len());
-        if end == 0 { "/" } else { &self.path_and_query[..end] }
+        let end = find_near(b'?', self.head.path_and_query.as_bytes()).unwrap_or(self.head.path_and_query.len());
+        if end == 0 { "/" } else { &self.head.path_and_query[..end] }
     }
 
     /// What follows the `?`, still percent-encoded.
     pub fn query(&self) -> Option<&'a str> {
-        self.path_and_query.split_once('?').map(|(_, query)| query)
+        self.head.path_and_query.split_once('?').map(|(_, query)| query)
     }
 
     /// The host and any port, from an absolute target or else from `Host`. HTTP/1.0 may have neither.
     pub fn host(&self) -> &'a str {
-        str::from_utf8(self.host).unwrap_or_default()
+        str::from_utf8(self.head.host).unwrap_or_default()
     }
 
     /// HTTP/1.0 or HTTP/1.1.
     pub fn version(&self) -> Version {
-        self.version
+        if self.head.terms.contains(Terms::OLD_CLIENT) { Version::HTTP_10 } else { Version::HTTP_11 }
     }
 
     /// The header fields.
     pub fn headers(&self) -> Headers<'a> {
-        self.headers
+        self.head.headers
     }
 
     /// The body, with any chunking undone. It is empty in a [`Part::Head`].
@@ -66,13 +65,13 @@ impl<'a> Request<'a> {
 
     /// The length of the body, unless it is chunked.
     pub fn content_length(&self) -> Option<u64> {
-        self.body_len
+        self.head.body_len
     }
 
     /// Whether a body was announced. If so, [`Part::Body`]s follow a [`Part::Head`].
     #[inline]
     pub fn has_body(&self) -> bool {
-        self.body_len != Some(0)
+        self.head.body_len != Some(0)
     }
 
     /// The fields after a chunked body. They are kept apart from the headers, as they must be.
@@ -84,11 +83,11 @@ impl<'a> Request<'a> {
     pub fn to_owned(&self) -> OwnedRequest {
         let own = |fields: Headers<'_>| fields.iter().map(|(name, value)| (name.to_owned(), value.to_vec())).collect();
         OwnedRequest {
-            method: self.method.clone(),
-            target: self.target.to_owned(),
+            method: self.head.method.clone(),
+            target: self.head.target.to_owned(),
             path: self.path().to_owned(),
-            version: self.version,
-            headers: own(self.headers),
+            version: self.version(),
+            headers: own(self.head.headers),
             body: self.body.to_vec(),
             trailers: own(self.trailers),
         }

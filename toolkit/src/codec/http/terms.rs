@@ -2,27 +2,43 @@
 
 use super::decoder::Limits;
 use super::head::BODY_TOO_LONG;
-use super::{Fault, Headers, StatusCode, bad, list};
+use super::{Fault, Headers, Method, StatusCode, bad, list};
 
-/// What a head says about the exchange, beyond the request itself.
-#[derive(Clone, Copy)]
-pub(super) struct Terms {
-    pub(super) keep_alive: bool,
-    pub(super) expects_continue: bool,
+bitflags::bitflags! {
+    /// How an exchange differs from the usual one: HTTP/1.1, kept alive, and answered with a body.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub(super) struct Terms: u8 {
+        const HEAD_ONLY = 1;
+        const TUNNEL = 1 << 1;
+        /// It speaks HTTP/1.0.
+        const OLD_CLIENT = 1 << 2;
+        const OWES_CONTINUE = 1 << 3;
+        /// No request will follow this one.
+        const LAST = 1 << 4;
+        /// Nor is the rest of this one wanted.
+        const CUT_SHORT = 1 << 5;
+        /// The server shuts down. This one outlasts an exchange.
+        const DRAINING = 1 << 6;
+    }
 }
 
 impl Terms {
-    /// Those of an HTTP/1.1 request with no field that [sets](Self::are_set_by) any.
-    pub(super) const USUAL: Self = Self { keep_alive: true, expects_continue: false };
+    pub(super) fn of_method(method: &Method) -> Self {
+        match *method {
+            Method::HEAD => Self::HEAD_ONLY,
+            Method::CONNECT => Self::TUNNEL,
+            _ => Self::empty(),
+        }
+    }
 
+    /// Whether a field of this name matters to [`of_fields`](Self::of_fields).
     #[inline(always)]
     pub(super) fn are_set_by(name: &str) -> bool {
         Field::named(name).is_some()
     }
 
     /// Also returns the length of the body, unless it is chunked. `old` stands for HTTP/1.0.
-    #[inline(never)]
-    pub(super) fn of(headers: Headers<'_>, old: bool, limits: &Limits) -> Result<(Self, Option<u64>), Fault> {
+    pub(super) fn of_fields(headers: Headers<'_>, old: bool, limits: &Limits) -> Result<(Self, Option<u64>), Fault> {
         let fields = Known::of(headers)?;
         let body_len = match (fields.content_length, fields.chunked) {
             (Some(len), None) if len > limits.body => return Err(BODY_TOO_LONG),
@@ -38,8 +54,11 @@ impl Terms {
         if fields.expects == Some(false) && !old {
             return Err(Fault(StatusCode::EXPECTATION_FAILED, "the only expectation is 100-continue"));
         }
-        let keep_alive = !fields.close && (!old || fields.keep_alive);
-        Ok((Self { keep_alive, expects_continue: fields.expects.is_some() && !old && body_len != Some(0) }, body_len))
+        let mut terms = Self::empty();
+        terms.set(Self::OLD_CLIENT, old);
+        terms.set(Self::LAST, fields.close || old && !fields.keep_alive);
+        terms.set(Self::OWES_CONTINUE, fields.expects.is_some() && !old && body_len != Some(0));
+        Ok((terms, body_len))
     }
 }
 

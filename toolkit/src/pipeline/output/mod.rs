@@ -45,6 +45,13 @@ impl Output {
         }
     }
 
+    /// The same, for a payload that would cost a copy to move. It may be left empty.
+    #[cfg(feature = "http")]
+    #[inline(always)]
+    pub(crate) fn put_from(&mut self, payload: &mut Payload<'_>) {
+        if payload.len() < UNCOPIED_FROM { self.put_slice(payload) } else { self.put(mem::take(payload)) }
+    }
+
     /// Appends a copy of `bytes`.
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
