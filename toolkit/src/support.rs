@@ -1,5 +1,6 @@
 //! Small helpers that every folder needs.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -18,13 +19,15 @@ macro_rules! opaque_debug {
 pub(crate) use opaque_debug;
 
 /// Runs a user's code, and turns a panic into an error.
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-        Error::Panicked(text.unwrap_or("(no message)").to_owned())
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| Error::Panicked(message_of(panic)))
+}
+
+#[cold]
+fn message_of(panic: Box<dyn Any + Send>) -> String {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("(no message)").to_owned()
 }
 
 /// Locks despite poison: the toolkit's locks guard data that is valid between any two statements.

@@ -34,6 +34,9 @@ const FRAMES_PER_TURN: usize = 1024;
 /// Reads, and writes, per turn.
 const ROUNDS_PER_TURN: usize = 4;
 
+/// From here on a write costs more for its bytes than for the call.
+const SMALL_WRITE: usize = 16 * 1024;
+
 bitflags::bitflags! {
     /// What is known about the socket. The selector reports each change only once.
     #[derive(Clone, Copy)]
@@ -92,7 +95,7 @@ impl<S: Socket> Channel<S> {
         if signals.intersects(Signals::WRITABLE | Signals::DEADLINE | Signals::TERMINATE) {
             self.status |= Status::WRITABLE;
         }
-        if !(Signals::READABLE | Signals::WRITABLE).contains(signals) {
+        if !(Signals::READABLE | Signals::WRITABLE | Signals::AMONG_OTHERS).contains(signals) {
             self.note_rare(signals);
         }
     }
@@ -116,39 +119,39 @@ impl<S: Socket> Channel<S> {
         }
     }
 
-    #[inline(always)]
-    fn has_work(&self) -> bool {
-        !self.endpoint.state.has(Flags::ABORTED)
-            && (self.can_read() || self.endpoint.can_decode_held() || self.can_write() || !self.endpoint.is_settled())
+    /// Whether all that is left of an ordinary run is one small write.
+    #[inline]
+    fn may_stop_halfway(&self, signals: Signals) -> bool {
+        signals - Signals::WRITABLE == Signals::READABLE | Signals::AMONG_OTHERS
+            && !self.status.intersects(Status::READABLE | Status::BROKEN)
+            && !self.endpoint.state.has(Flags::UNDECODED)
+            && (1..SMALL_WRITE).contains(&self.endpoint.state.pending())
     }
-}
 
-impl<S> Drop for Channel<S> {
-    fn drop(&mut self) {
-        self.lease.release(self.endpoint.state.id);
+    #[inline(never)]
+    fn settle_and_read(&mut self, cx: &mut LoopContext, frames: &mut usize) {
+        self.endpoint.settle(cx);
+        self.read(cx, frames);
     }
-}
 
-impl<S: Socket> Source for Channel<S> {
-    fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+    /// A run from its first write on, with a budget of `frames` left.
+    #[inline(never)]
+    fn go_on(&mut self, cx: &mut LoopContext, signals: Signals, mut frames: usize) -> Flow {
         if self.status.contains(Status::HOLDING_BACK) {
             self.timeouts.restart_idle_clocks(cx.clock.recent());
         }
-        self.note(signals);
-        self.endpoint.borrow_buffers(cx);
-
-        let mut frames = FRAMES_PER_TURN;
-        let mut more = false;
-        for _ in 0..ROUNDS_PER_TURN {
-            self.endpoint.settle(cx);
-            self.read(cx, &mut frames);
+        let mut rounds = 1;
+        let mut more = loop {
             self.endpoint.settle(cx);
             self.write(cx, signals);
-            more = self.has_work();
-            if !more || frames == 0 {
-                break;
+            let more = self.has_work();
+            if !more || frames == 0 || rounds == ROUNDS_PER_TURN {
+                break more;
             }
-        }
+            cold_path();
+            rounds += 1;
+            self.settle_and_read(cx, &mut frames);
+        };
         if self.status.contains(Status::CORKED) {
             cx.uncork_soon(self.endpoint.state.id);
         }
@@ -178,6 +181,32 @@ impl<S: Socket> Source for Channel<S> {
         cold_path();
         self.finish(cx);
         Flow::Done
+    }
+
+    #[inline(always)]
+    fn has_work(&self) -> bool {
+        !self.endpoint.state.has(Flags::ABORTED)
+            && (self.can_read() || self.endpoint.can_decode_held() || self.can_write() || !self.endpoint.is_settled())
+    }
+}
+
+impl<S> Drop for Channel<S> {
+    fn drop(&mut self) {
+        self.lease.release(self.endpoint.state.id);
+    }
+}
+
+impl<S: Socket> Source for Channel<S> {
+    fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        self.note(signals);
+        self.endpoint.borrow_buffers(cx);
+        let mut frames = FRAMES_PER_TURN;
+        self.settle_and_read(cx, &mut frames);
+        if self.may_stop_halfway(signals) { Flow::Halfway } else { self.go_on(cx, signals, frames) }
+    }
+
+    fn flush(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        self.go_on(cx, signals, FRAMES_PER_TURN)
     }
 
     fn offer(&mut self, cx: &mut LoopContext, offer: Offer<'_>) -> usize {

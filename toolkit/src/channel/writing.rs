@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind, IoSlice};
 
-use super::{Channel, Socket, Status};
+use super::{Channel, SMALL_WRITE, Socket, Status};
 use crate::event_loop::{LoopContext, Signals};
 use crate::pipeline::{CloseReason, Flags, Output};
 
@@ -11,9 +11,6 @@ const BYTES_PER_WRITE: usize = 512 * 1024;
 
 /// Their slices are on the stack, and a further call is cheap beside this many segments.
 const PIECES_PER_WRITE: usize = 64;
-
-/// From here on a write costs more for its bytes than for the call.
-const CORKED_BELOW: usize = 16 * 1024;
 
 impl<S: Socket> Channel<S> {
     #[inline]
@@ -51,7 +48,7 @@ impl<S: Socket> Channel<S> {
     fn is_worth_corking(&self, cx: &LoopContext, signals: Signals) -> bool {
         let state = &self.endpoint.state;
         state.in_flight() > 0
-            && (1..CORKED_BELOW).contains(&state.pending())
+            && (1..SMALL_WRITE).contains(&state.pending())
             && self.status.contains(Status::WRITABLE)
             && !state.has(Flags::UNWRITABLE)
             && !signals.intersects(Signals::WRITABLE | Signals::DEADLINE | Signals::TERMINATE)

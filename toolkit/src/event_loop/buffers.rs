@@ -4,13 +4,15 @@
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
+use super::turn::READS_IN_A_ROW;
 use crate::selector::Pipe;
 
 /// A larger output buffer is freed instead of lent again.
 const LARGEST_OUTPUT: usize = 1024 * 1024;
 
-/// A running channel borrows one output buffer, and one more for each layer.
-const OUTPUTS: usize = 4;
+/// What the output buffers may add up to. A running channel borrows one, and one more for each layer.
+const ALL_OUTPUTS: usize = 4 * LARGEST_OUTPUT;
+const OUTPUTS: usize = 4 * READS_IN_A_ROW;
 
 /// Spare buffers come in powers of two, from 64 B to 128 KiB.
 const SIZES: std::ops::RangeInclusive<u32> = 6..=17;
@@ -24,6 +26,7 @@ pub(crate) struct Buffers {
     pub(crate) read: Vec<u8>,
     pipe: Weak<Cell<Option<Pipe>>>,
     outputs: Vec<Vec<u8>>,
+    in_outputs: usize,
     spares: [Vec<Vec<u8>>; *SIZES.end() as usize + 1],
 }
 
@@ -37,12 +40,16 @@ impl Buffers {
 
     #[inline]
     pub(crate) fn take_output(&mut self) -> Vec<u8> {
-        self.outputs.pop().unwrap_or_default()
+        let buffer = self.outputs.pop().unwrap_or_default();
+        self.in_outputs -= buffer.capacity();
+        buffer
     }
 
     #[inline]
     pub(crate) fn give_output(&mut self, mut buffer: Vec<u8>) {
-        if (1..=LARGEST_OUTPUT).contains(&buffer.capacity()) && self.outputs.len() < OUTPUTS {
+        let total = self.in_outputs + buffer.capacity();
+        if (1..=LARGEST_OUTPUT).contains(&buffer.capacity()) && total <= ALL_OUTPUTS && self.outputs.len() < OUTPUTS {
+            self.in_outputs = total;
             buffer.clear();
             self.outputs.push(buffer);
         }

@@ -130,15 +130,42 @@ impl LoopContext {
     }
 
     /// Runs a source now, unless it has ended or is the one running.
-    #[inline]
     pub(crate) fn run_source(&mut self, id: SourceId) {
-        let Some(mut source) = self.sources.take(id) else { return };
-        let signals = self.sources.take_signals(id);
-        match self.contain(Work::Toolkit, |cx| source.run(cx, signals)) {
+        self.run_source_with(id, Signals::empty());
+    }
+
+    /// The same, with `more` signals than it has been sent.
+    #[inline(always)]
+    pub(super) fn run_source_with(&mut self, id: SourceId, more: Signals) {
+        let Some(source) = self.sources.take(id) else { return };
+        let signals = self.sources.take_signals(id) | more;
+        self.drive(id, source, signals, |source, cx| source.run(cx, signals));
+    }
+
+    /// See `Source::flush`. The signals that it has been sent wait for its next run.
+    #[inline(always)]
+    pub(crate) fn flush_source(&mut self, id: SourceId, signals: Signals) {
+        let Some(source) = self.sources.take(id) else { return };
+        self.drive(id, source, signals, |source, cx| source.flush(cx, signals));
+    }
+
+    #[inline(always)]
+    fn drive(
+        &mut self,
+        id: SourceId,
+        mut source: Box<dyn Source>,
+        signals: Signals,
+        step: impl FnOnce(&mut dyn Source, &mut Self) -> Flow,
+    ) {
+        match self.contain(Work::Toolkit, |cx| step(&mut *source, cx)) {
             Some(Flow::Idle) => self.sources.put(id, source),
             Some(Flow::Again) => {
                 self.sources.put(id, source);
                 self.sources.run_again(id);
+            }
+            Some(Flow::Halfway) => {
+                self.sources.put(id, source);
+                self.sources.halfway.push_back((id, signals & Signals::WRITABLE));
             }
             Some(Flow::Done) | None => {
                 self.sources.remove(id);
@@ -148,13 +175,13 @@ impl LoopContext {
     }
 
     /// Runs a user's code under the watchdog's eye, and turns a panic into an error.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn watch<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
         self.watch_from(kind, work).map_err(|(_, panic)| panic)
     }
 
     /// The same, for code that [goes on](Self::go_on_to) to other work. It tells which a panic came in.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn watch_from<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Result<T, (Work, Error)> {
         let before = self.show(kind);
         let outcome = catch(|| work(self));
@@ -174,8 +201,13 @@ impl LoopContext {
     }
 
     /// The same, but a panic is only logged.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn contain<T>(&mut self, kind: Work, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.watch(kind, work).map_err(|error| self.warn(format_args!("{} {error}", kind.name()))).ok()
+        self.watch(kind, work).map_err(|error| self.log_panic(kind, error)).ok()
+    }
+
+    #[cold]
+    fn log_panic(&mut self, kind: Work, error: Error) {
+        self.warn(format_args!("{} {error}", kind.name()));
     }
 }

@@ -16,6 +16,11 @@ pub(crate) trait Source {
     /// Does a bounded amount of work. It may be called with no signals.
     fn run(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow;
 
+    /// The same, for when all that is new is output. It may leave out the search for input.
+    fn flush(&mut self, cx: &mut LoopContext, signals: Signals) -> Flow {
+        self.run(cx, signals)
+    }
+
     /// Sends as much of an offer as it can at once, and returns how much that was.
     fn offer(&mut self, _: &mut LoopContext, _: Offer<'_>) -> usize {
         0
@@ -44,17 +49,19 @@ pub(crate) enum Flow {
     Idle,
     /// The budget ran out: run again next turn.
     Again,
+    /// It has read, and wants a [flush](Source::flush) once some others have. Only in answer to `AMONG_OTHERS`.
+    Halfway,
     Done,
 }
 
 bitflags::bitflags! {
     /// What has happened to a source since it last ran.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Signals: u8 {
-        const READABLE = Readiness::READABLE.bits();
-        const WRITABLE = Readiness::WRITABLE.bits();
-        const READ_CLOSED = Readiness::READ_CLOSED.bits();
-        const ERROR = Readiness::ERROR.bits();
+    pub(crate) struct Signals: u16 {
+        const READABLE = Readiness::READABLE.bits() as u16;
+        const WRITABLE = Readiness::WRITABLE.bits() as u16;
+        const READ_CLOSED = Readiness::READ_CLOSED.bits() as u16;
+        const ERROR = Readiness::ERROR.bits() as u16;
         const DEADLINE = 1 << 4;
         /// A graceful shutdown has begun.
         const DRAIN = 1 << 5;
@@ -62,6 +69,8 @@ bitflags::bitflags! {
         const TERMINATE = 1 << 6;
         /// The selector is a new one, and knows no descriptor.
         const REGISTER = 1 << 7;
+        /// Others are being run for their events too, so it may stop [halfway](Flow::Halfway).
+        const AMONG_OTHERS = 1 << 8;
     }
 }
 
@@ -101,6 +110,8 @@ pub(super) struct Sources {
     unfinished: VecDeque<SourceId>,
     /// Those that a task, a timer or another source gave work. They run at the end of the turn.
     woken: VecDeque<SourceId>,
+    /// Those that have read and have yet to write. They do before the turn's I/O ends.
+    pub(super) halfway: VecDeque<(SourceId, Signals)>,
 }
 
 impl Sources {
@@ -127,7 +138,7 @@ impl Sources {
     #[inline]
     pub(super) fn selected(&mut self, token: u64, readiness: Readiness) {
         let id = SourceId::from_token(token);
-        if self.mark(id, Signals::from_bits_retain(readiness.bits())) {
+        if self.mark(id, Signals::from_bits_retain(readiness.bits().into())) {
             self.batch.push_back(id);
         }
     }

@@ -73,7 +73,7 @@ impl Endpoint {
     /// Starts to read a piece of the file that holds up an output, if any does.
     #[inline]
     pub(crate) fn read_file_piece(&mut self, cx: &mut LoopContext, socket_sends_files: bool) {
-        if !self.state.has(Flags::READING_FILE) && (!socket_sends_files || self.has_layers()) {
+        if !self.state.has(Flags::READING_FILE) && (!socket_sends_files || self.state.has_layers()) {
             self.read_front_file(cx, socket_sends_files);
         }
     }

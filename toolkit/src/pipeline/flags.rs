@@ -53,6 +53,8 @@ bitflags::bitflags! {
         const SHUTDOWN_PREPARED = 1 << 25;
         /// The close ends with a reset instead of a FIN.
         const WANTS_RESET = 1 << 26;
+        /// It has layers. The flag spares a look into the extras at every step of a write.
+        const LAYERED = 1 << 27;
 
         /// The socket cannot send the next part of a file without waiting for the disk.
         const FILE_IS_COLD = 1 << 28;

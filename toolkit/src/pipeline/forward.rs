@@ -45,13 +45,13 @@ impl Endpoint {
     #[inline]
     pub(crate) fn shortcut(&mut self) -> Option<&mut Shortcut> {
         self.state.extras.as_ref()?.shortcut.as_ref()?;
-        let is_clear = self.held.is_empty() && !self.has_layers() && self.state.can_decode();
+        let is_clear = self.held.is_empty() && !self.state.has_layers() && self.state.can_decode();
         self.state.extras().shortcut.as_mut().filter(|_| is_clear)
     }
 
     /// Whether bytes that were written now would reach the socket next, and unchanged.
     pub(crate) fn is_clear_to_the_socket(&self) -> bool {
         let state = &self.state;
-        state.takes_writes() && !state.has(Flags::INACTIVE) && state.output.is_empty() && !self.has_layers()
+        state.takes_writes() && !state.has(Flags::INACTIVE) && state.output.is_empty() && !self.state.has_layers()
     }
 }

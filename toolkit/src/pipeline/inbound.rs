@@ -10,7 +10,7 @@ const FRAME_STEP: usize = 16 * 1024;
 
 impl Endpoint {
     /// Whether the socket should be read.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wants_input(&self) -> bool {
         let state = &self.state;
         if state.has(Flags::WANTS_CLOSE) {
@@ -54,7 +54,7 @@ impl Endpoint {
 
     #[inline]
     fn take_in(&mut self, cx: &mut LoopContext, buffer: &mut [u8], start: usize, frames: &mut usize) {
-        if self.has_layers() {
+        if self.state.has_layers() {
             self.read_through_layers(cx, &mut buffer[start..]);
         } else if self.state.has(Flags::WANTS_CLOSE) {
             return;

@@ -101,9 +101,9 @@ impl ChannelState {
     }
 
     /// The bytes that have been written and have yet to reach the kernel.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn pending(&self) -> usize {
-        self.output.len() + self.extras.as_ref().map_or(0, |extras| extras.layers.pending)
+        self.output.len() + self.layers().map_or(0, |layers| layers.pending)
     }
 
     /// Whether a `writable` callback is to come, which writers should wait for.

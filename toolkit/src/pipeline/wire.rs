@@ -1,5 +1,6 @@
 //! A channel's output as its socket sees it: after the layers, and against the water marks.
 
+use super::layers::Layers;
 use super::state::Extras;
 use super::{Endpoint, Flags, Output};
 use crate::event_loop::LoopContext;
@@ -8,14 +9,15 @@ impl Endpoint {
     /// The output nearest the socket.
     #[inline]
     pub(crate) fn wire(&mut self) -> &mut Output {
-        let lowest = self.state.extras.as_mut().and_then(|extras| extras.layers.wire());
-        lowest.unwrap_or(&mut self.state.output)
+        if !self.state.has_layers() {
+            return &mut self.state.output;
+        }
+        self.state.extras.as_mut().and_then(|extras| extras.layers.wire()).unwrap_or(&mut self.state.output)
     }
 
     #[inline]
     pub(crate) fn has_wire_output(&self, socket_sends_files: bool) -> bool {
-        let lowest = self.state.extras.as_ref().and_then(|extras| extras.layers.lowest());
-        let wire = lowest.unwrap_or(&self.state.output);
+        let wire = self.state.layers().and_then(Layers::lowest).unwrap_or(&self.state.output);
         !wire.is_empty() && (socket_sends_files || wire.front_file().is_none())
     }
 
@@ -32,8 +34,8 @@ impl Endpoint {
     #[inline]
     pub(crate) fn written(&mut self, cx: &mut LoopContext, len: usize) {
         self.wire().advance(len, |marker| marker(cx));
-        if let Some(extras) = &mut self.state.extras {
-            extras.layers.recount();
+        if let Some(layers) = self.state.layers_mut() {
+            layers.recount();
         }
         let (pending, low_water) = (self.state.pending(), self.state.options.low_water);
         // Replies are taken to be the last bytes out, which errs on the side of pausing.

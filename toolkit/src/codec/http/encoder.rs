@@ -1,6 +1,7 @@
 //! Writing responses, and deciding what becomes of the connection.
 
 use std::hint::cold_path;
+use std::mem;
 
 use super::decoder::Decoder;
 use super::fields::Marks;
@@ -89,10 +90,12 @@ impl Encoder {
         if let Reply::Response(Response { status: StatusCode::OK, fields, body: Content::Full(data) }) = &mut reply
             && self.phase == Phase::Owed
             && self.terms.is_empty()
-            && fields.are_usual()
+            && fields.marks.is_empty()
         {
             self.put_head(StatusCode::OK, fields, Some(data.len() as u64), out)?;
-            out.put_from(data);
+            out.put(mem::take(data));
+            // It owns nothing now, which the compiler would find out only with a dozen tests.
+            mem::forget(reply);
             return Ok(());
         }
         cold_path();
@@ -202,7 +205,8 @@ impl Encoder {
         if self.phase != Phase::Owed {
             return Err(Error::misuse("there is no request for this response to answer"));
         }
-        let switches = status == StatusCode::SWITCHING_PROTOCOLS || self.terms.contains(Terms::TUNNEL) && status.is_success();
+        let switches =
+            status == StatusCode::SWITCHING_PROTOCOLS || self.terms.contains(Terms::TUNNEL) && status.is_success();
         if status.is_informational() && self.terms.contains(Terms::OLD_CLIENT) {
             return if switches { Err(Error::misuse("HTTP/1.0 cannot switch protocols")) } else { Ok(false) };
         }

@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const INVALID = 1;
         const DATED = 1 << 1;
         const CLOSES = 1 << 2;
+        /// Not all of them fit among the first lines.
+        const SPILLED = 1 << 3;
     }
 }
 
@@ -57,16 +59,11 @@ impl Fields {
             marks |= Marks::CLOSES;
         } else if !is("content-length") && !is("transfer-encoding") {
             let line = [name.as_bytes(), b": ", value, b"\r\n"];
-            if !rest.is_empty() || !first.append(line) {
-                rest = spill(rest, line);
+            if marks.contains(Marks::SPILLED) || !first.append(line) {
+                (rest, marks) = (spill(rest, line), marks | Marks::SPILLED);
             }
         }
         Self { first, rest, marks }
-    }
-
-    #[inline(always)]
-    pub(super) fn are_usual(&self) -> bool {
-        self.marks.is_empty() && self.rest.is_empty()
     }
 
     pub(super) fn len(&self) -> usize {
@@ -86,7 +83,7 @@ impl Fields {
     pub(super) fn put(&self, out: &mut Output) -> Result {
         self.check()?;
         out.put_first(self.first.words.as_flattened(), self.first.len.into());
-        if !self.rest.is_empty() {
+        if self.marks.contains(Marks::SPILLED) {
             cold_path();
             out.put_slice(&self.rest);
         }

@@ -20,10 +20,12 @@ const TARGET_TOO_LONG: Fault = Fault(StatusCode::URI_TOO_LONG, "the request targ
 pub(super) const BODY_TOO_LONG: Fault = Fault(StatusCode::PAYLOAD_TOO_LARGE, "the body is too long");
 
 /// What a request borrows besides its input.
+// The fields take exactly 4 KiB. Behind them, the head's addresses would look to the processor like theirs.
+#[repr(C)]
 pub(super) struct Space<'a> {
-    fields: [MaybeUninit<Header<'a>>; MAX_FIELDS],
     method: Option<Method>,
     head: MaybeUninit<Head<'a>>,
+    fields: [MaybeUninit<Header<'a>>; MAX_FIELDS],
 }
 
 impl Space<'_> {
@@ -69,7 +71,7 @@ pub(super) fn parse<'a>(
     let (mut host, mut has_terms) = (None, old);
     for (name, value) in headers.iter() {
         if !is_named(name, "host") {
-            has_terms = has_terms || Terms::are_set_by(name);
+            has_terms = has_terms || Terms::may_be_set_by(name);
         } else if host.replace(value).is_some() {
             return Err(bad("there is more than one Host"));
         }
@@ -164,7 +166,9 @@ fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     let are_allowed = |bytes: &[u8]| usize::from(count(bytes)) == bytes.len();
     // Eight at a time, of which the last eight overlap the others, so that no loop is left for a remainder.
     let is_allowed = match host.last_chunk::<8>() {
-        Some(last) => are_allowed(last) && host[..host.len() - 1].as_chunks::<8>().0.iter().all(|some| are_allowed(some)),
+        Some(last) => {
+            are_allowed(last) && host[..host.len() - 1].as_chunks::<8>().0.iter().all(|some| are_allowed(some))
+        }
         None => are_allowed(host),
     };
     if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }

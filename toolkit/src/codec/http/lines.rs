@@ -1,20 +1,12 @@
 //! The lines of a response's head that the codec writes by itself.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::StatusCode;
 use crate::Output;
 use crate::event_loop::wall_clock::unix_seconds;
-
-const DATE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
-
-thread_local! {
-    static DATE_LINE: Cell<[u8; DATE]> = const { Cell::new([0; DATE]) };
-    /// The second that it shows.
-    static DATE_OF_LINE: Cell<u64> = const { Cell::new(u64::MAX) };
-}
 
 #[inline(always)]
 pub(super) fn put_status_line(status: StatusCode, out: &mut Output) {
@@ -30,10 +22,24 @@ fn put_other_status_line(status: StatusCode, out: &mut Output) {
 
 #[inline(always)]
 pub(super) fn put_date(out: &mut Output) {
-    if DATE_OF_LINE.get() != unix_seconds() {
-        renew_date();
+    const LINE: usize = "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\n".len();
+    thread_local! {
+        static CACHED: RefCell<(u64, [u8; LINE])> = const { RefCell::new((u64::MAX, [0; LINE])) };
     }
-    out.put_slice(&DATE_LINE.get());
+    CACHED.with_borrow_mut(|(cached, line)| {
+        let now = unix_seconds();
+        if *cached != now {
+            *cached = now;
+            format_date(now, line);
+        }
+        out.put_slice(line);
+    });
+}
+
+#[cold]
+fn format_date(seconds: u64, mut line: &mut [u8]) {
+    // It cannot fail: every date has the same length.
+    let _ = write!(line, "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(seconds)));
 }
 
 #[inline(always)]
@@ -44,13 +50,4 @@ pub(super) fn put_content_length(len: u64, out: &mut Output) {
         out.put_u8(digit);
     }
     out.put_slice(b"\r\n");
-}
-
-#[cold]
-fn renew_date() {
-    let (mut line, now) = ([0; DATE], unix_seconds());
-    // It cannot fail: every date has the same length.
-    let _ = write!(&mut line[..], "Date: {}\r\n", httpdate::HttpDate::from(UNIX_EPOCH + Duration::from_secs(now)));
-    DATE_LINE.set(line);
-    DATE_OF_LINE.set(now);
 }

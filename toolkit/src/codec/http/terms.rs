@@ -31,10 +31,12 @@ impl Terms {
         }
     }
 
-    /// Whether a field of this name matters to [`of_fields`](Self::of_fields).
+    /// Whether a field may matter to [`of_fields`](Self::of_fields), going by its name's length and first letter.
     #[inline(always)]
-    pub(super) fn are_set_by(name: &str) -> bool {
-        Field::named(name).is_some()
+    pub(super) fn may_be_set_by(name: &str) -> bool {
+        Field::ALL
+            .iter()
+            .any(|(other, _)| name.len() == other.len() && name.as_bytes()[0] | 0x20 == other.as_bytes()[0])
     }
 
     /// Also returns the length of the body, unless it is chunked. `old` stands for HTTP/1.0.
@@ -63,6 +65,7 @@ impl Terms {
 }
 
 /// The fields that set terms.
+#[derive(Clone, Copy)]
 enum Field {
     Connection,
     ContentLength,
@@ -71,15 +74,16 @@ enum Field {
 }
 
 impl Field {
+    const ALL: [(&str, Self); 4] = [
+        ("connection", Self::Connection),
+        ("content-length", Self::ContentLength),
+        ("transfer-encoding", Self::TransferEncoding),
+        ("expect", Self::Expect),
+    ];
+
     #[inline(always)]
     fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            _ if is_named(name, "connection") => Self::Connection,
-            _ if is_named(name, "content-length") => Self::ContentLength,
-            _ if is_named(name, "transfer-encoding") => Self::TransferEncoding,
-            _ if is_named(name, "expect") => Self::Expect,
-            _ => return None,
-        })
+        Self::ALL.into_iter().find_map(|(other, field)| is_named(name, other).then_some(field))
     }
 }
 

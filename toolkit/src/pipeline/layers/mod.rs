@@ -6,6 +6,7 @@
 mod running;
 
 use std::any::Any;
+use std::hint::cold_path;
 use std::mem;
 
 use self::running::{Outcome, Running, can_write};
@@ -83,15 +84,36 @@ impl Layers {
 impl ChannelState {
     pub(super) fn add_layer(&mut self, layer: Box<dyn Layer>, leftover: Leftover) {
         let (below, finished) = (mem::take(&mut self.output), self.has(Flags::OUTPUT_ENDED));
+        self.flags |= Flags::LAYERED;
         let layers = &mut self.extras().layers;
         layers.unstarted.get_or_insert((layers.slots.len(), leftover));
         layers.slots.push(Slot { layer, below, wake_at: Time::NEVER, refusing: false, finished, failed: false });
         layers.recount();
     }
 
-    #[inline]
+    #[inline(always)]
+    pub(super) fn has_layers(&self) -> bool {
+        if self.has(Flags::LAYERED) {
+            // Beside the work of any layer a jump costs nothing.
+            cold_path();
+            return true;
+        }
+        false
+    }
+
+    #[inline(always)]
+    pub(super) fn layers(&self) -> Option<&Layers> {
+        if self.has_layers() { Some(&self.extras.as_ref()?.layers) } else { None }
+    }
+
+    #[inline(always)]
+    pub(super) fn layers_mut(&mut self) -> Option<&mut Layers> {
+        if self.has_layers() { Some(&mut self.extras.as_mut()?.layers) } else { None }
+    }
+
+    #[inline(always)]
     fn slots(&self) -> &[Slot] {
-        self.extras.as_ref().map_or(&[], |extras| &extras.layers.slots)
+        self.layers().map_or(&[], |layers| &layers.slots)
     }
 }
 
@@ -110,11 +132,6 @@ impl ChannelContext<'_> {
 }
 
 impl Endpoint {
-    #[inline]
-    pub(super) fn has_layers(&self) -> bool {
-        !self.state.slots().is_empty()
-    }
-
     pub(super) fn is_handshaking(&self) -> bool {
         self.state.slots().iter().any(|slot| !slot.failed && slot.layer.is_handshaking())
     }
@@ -122,7 +139,7 @@ impl Endpoint {
     /// Whether `write_through_layers` would do anything.
     #[inline(always)]
     pub(crate) fn layers_can_write(&self) -> bool {
-        self.has_layers() && self.any_layer_can_write()
+        self.state.has_layers() && self.any_layer_can_write()
     }
 
     fn any_layer_can_write(&self) -> bool {
@@ -174,7 +191,7 @@ impl Endpoint {
 
     /// While closing, input matters only to a handshake that output still waits for.
     fn layers_take_input(&self) -> bool {
-        self.has_layers()
+        self.state.has_layers()
             && !self.state.has(Flags::INPUT_ENDED)
             && !self.state.slots().iter().any(|slot| slot.failed)
             && (!self.state.has(Flags::WANTS_CLOSE) || self.is_handshaking())
@@ -215,11 +232,12 @@ impl Endpoint {
             false => self.held.consume(0, &mut cx.buffers),
         }
         self.state.flags.set(Flags::LAYER_HOLDS_INPUT, slots.iter().any(|slot| slot.layer.is_holding_input()));
-        let layers = &mut self.state.extras().layers;
-        if outcome.is_ok() && layers.unstarted.is_none() {
+        if outcome.is_ok() && self.state.extras().layers.unstarted.is_none() {
             let done = slots.extract_if(.., |slot| slot.layer.is_done() && slot.below.is_empty() && !slot.failed);
             done.for_each(|mut slot| slot.below.return_buffer(&mut cx.buffers));
         }
+        self.state.flags.set(Flags::LAYERED, !slots.is_empty());
+        let layers = &mut self.state.extras().layers;
         layers.slots = slots;
         layers.recount();
 

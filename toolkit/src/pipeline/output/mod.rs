@@ -3,6 +3,7 @@
 mod queue;
 mod sending;
 
+use std::hint::cold_path;
 use std::ops::Range;
 use std::{fmt, io, mem};
 
@@ -45,13 +46,6 @@ impl Output {
         }
     }
 
-    /// The same, for a payload that would cost a copy to move. It may be left empty.
-    #[cfg(feature = "http")]
-    #[inline(always)]
-    pub(crate) fn put_from(&mut self, payload: &mut Payload<'_>) {
-        if payload.len() < UNCOPIED_FROM { self.put_slice(payload) } else { self.put(mem::take(payload)) }
-    }
-
     /// Appends a copy of `bytes`.
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
@@ -84,13 +78,24 @@ impl Output {
     /// The bytes that wait to be sent.
     #[inline]
     pub fn len(&self) -> usize {
-        self.tail.len() + self.queue.as_ref().map_or(0, |queue| queue.bytes - queue.sent)
+        let Some(queue) = &self.queue else { return self.tail.len() };
+        cold_path();
+        self.tail.len() + queue.bytes - queue.sent
     }
 
     /// Whether nothing waits to be sent.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.tail.is_empty() && self.queue.is_none()
+        self.tail.is_empty() && self.queue().is_none()
+    }
+
+    #[inline(always)]
+    fn queue(&self) -> Option<&Queue> {
+        if self.queue.is_some() {
+            // Segments are large, so beside them a jump costs nothing.
+            cold_path();
+        }
+        self.queue.as_deref()
     }
 
     fn put_owned(&mut self, payload: Payload<'_>) {
@@ -192,7 +197,7 @@ impl Output {
     /// The memory that this keeps alive, which includes the sent part of the first segment.
     #[inline]
     pub(crate) fn footprint(&self) -> usize {
-        self.tail.capacity() + self.queue.as_deref().map_or(0, Queue::footprint)
+        self.tail.capacity() + self.queue().map_or(0, Queue::footprint)
     }
 
     #[inline]

@@ -12,13 +12,13 @@ impl Output {
     /// All that waits, if it is in one piece.
     #[inline]
     pub(crate) fn contiguous(&self) -> Option<&[u8]> {
-        self.queue.is_none().then_some(&self.tail)
+        self.queue().is_none().then_some(&self.tail)
     }
 
     /// What is left of the file that is to be sent next, if a file is.
     #[inline]
     pub(crate) fn front_file(&self) -> Option<FileRegion> {
-        let queue = self.queue.as_ref()?;
+        let queue = self.queue()?;
         if let Segment::File(region) = queue.segments.front()? { Some(region.skip(queue.sent)) } else { None }
     }
 
@@ -46,7 +46,7 @@ impl Output {
     /// Drops the first `len` bytes, and hands over the markers that are then at the front.
     #[inline]
     pub(crate) fn advance(&mut self, len: usize, passed: impl FnMut(Marker)) {
-        match self.queue.is_none() && len == self.tail.len() {
+        match self.queue().is_none() && len == self.tail.len() {
             true => self.tail.clear(),
             false => self.advance_segments(len, passed),
         }
