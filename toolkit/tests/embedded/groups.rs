@@ -208,4 +208,11 @@ fn a_large_room_waits_briefly_for_the_rest_of_a_burst_and_never_for_a_lone_messa
     room.say(To::All, "c");
     room.event_loop.advance(std::time::Duration::from_micros(100));
     assert!(members.iter_mut().all(|member| member.take_text() == "a\nb\nc\n"));
+
+    // Right after a burst, one message may be the start of the next.
+    room.say(To::All, "d");
+    assert_eq!(members[0].take_text(), "");
+    room.event_loop.advance(std::time::Duration::from_micros(100));
+    room.say(To::All, "lone");
+    assert!(members.iter_mut().all(|member| member.take_text() == "d\nlone\n"));
 }

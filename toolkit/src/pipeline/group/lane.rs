@@ -76,6 +76,11 @@ impl<P: SharedProtocol> Lane<P> {
         }
     }
 
+    /// How many broadcasts wait to be taken.
+    pub(super) fn len(&self) -> usize {
+        self.queue.len()
+    }
+
     /// What has been pushed. Anything later wakes the sweep again.
     pub(super) fn take(&self) -> Vec<Arc<Envelope<P>>> {
         self.scheduled.swap(false, Ordering::AcqRel);

@@ -12,6 +12,7 @@ use bytes::Bytes;
 
 use super::lane::{Envelope, Lane};
 use super::{SharedProtocol, To};
+use crate::pipeline::state::ChannelState;
 use crate::pipeline::{ChannelId, Output};
 
 /// Channels with the same pipeline type and the same codec settings encode alike.
@@ -44,6 +45,12 @@ pub(super) struct Batch<P: SharedProtocol> {
 pub(super) struct Encoded {
     bytes: Bytes,
     bounds: Vec<usize>,
+}
+
+/// The bytes of some of those messages in a row.
+pub(super) struct Run {
+    encoded: Rc<Encoded>,
+    part: Range<usize>,
 }
 
 impl<P: SharedProtocol> Cursor<P> {
@@ -134,10 +141,23 @@ impl<P: SharedProtocol> Batch<P> {
     }
 }
 
-impl Encoded {
+impl Run {
     #[inline]
-    pub(super) fn put(&self, messages: Range<usize>, out: &mut Output) {
-        out.put_part(&self.bytes, self.bounds[messages.start]..self.bounds[messages.end]);
+    pub(super) fn new(encoded: Rc<Encoded>, messages: Range<usize>) -> Self {
+        Self { part: encoded.bounds[messages.start]..encoded.bounds[messages.end], encoded }
+    }
+
+    #[inline]
+    pub(super) fn bytes(&self) -> &[u8] {
+        &self.encoded.bytes[self.part.clone()]
+    }
+
+    /// Writes all but the first `sent` bytes to a channel.
+    #[inline]
+    pub(super) fn put(self, sent: usize, channel: &mut ChannelState) {
+        if channel.takes_writes() {
+            channel.output.put_part(&self.encoded.bytes, self.part.start + sent..self.part.end);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::lane::Envelope;
-use super::log::{Batch, Cursor};
+use super::log::{Batch, Cursor, Run};
 use super::roster::Roster;
 use super::{ChannelGroup, SharedProtocol};
 use crate::Result;
@@ -15,8 +15,9 @@ use crate::pipeline::driver::Driver;
 use crate::pipeline::stack::Sink;
 use crate::pipeline::{ChannelContext, ChannelId, CloseReason, Context, Endpoint, Handler, Out, Output};
 
-/// Gives a channel some of a batch.
-type Deliver<P> = Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>)>;
+/// Gives a channel some of a batch, or returns it if it is one run of a shared encoding.
+type Deliver<P> =
+    Box<dyn Fn(&Member<P>, &mut dyn Driver, &mut ChannelContext<'_>, &Batch<P>, Range<usize>) -> Option<Run>>;
 
 pub(super) struct Member<P: SharedProtocol> {
     pub(super) id: ChannelId,
@@ -33,18 +34,24 @@ pub(super) struct Member<P: SharedProtocol> {
 }
 
 impl<P: SharedProtocol> Member<P> {
-    /// Gives the channel about `size` bytes of what it has yet to get.
-    pub(super) fn feed(&self, endpoint: &mut Endpoint, cx: &mut LoopContext, size: usize) {
-        let Some(mut cursor) = self.cursor.take() else { return };
+    /// Gives the channel about `size` bytes of what it has yet to get. The last of them may be returned instead,
+    /// for the caller to write.
+    #[must_use]
+    pub(super) fn feed(&self, endpoint: &mut Endpoint, cx: &mut LoopContext, size: usize) -> Option<Run> {
+        let (mut cursor, mut last) = (self.cursor.take()?, None::<Run>);
         cursor.advance(size, |batch, range| {
+            if let Some(run) = last.take() {
+                run.put(0, &mut endpoint.state);
+            }
             endpoint.call(cx, Work::Broadcast, |driver, channel| {
-                (self.deliver)(self, driver, channel, batch, range);
+                last = (self.deliver)(self, driver, channel, batch, range);
                 Ok(())
             });
         });
         if !self.left.get() {
             *self.cursor.borrow_mut() = Some(cursor);
         }
+        last
     }
 
     /// Whether it keeps the backlog from falling.
@@ -69,20 +76,20 @@ impl<P: SharedProtocol> Member<P> {
         pipeline: TypeId,
         batch: &Batch<P>,
         range: Range<usize>,
-    ) {
+    ) -> Option<Run> {
         let Context { channel, sink, .. } = ctx;
         let takes_writes = channel.state.takes_writes();
         let shared = sink.shared_encoding().filter(|_| takes_writes);
         let shared = shared.map(|settings| {
             batch.encoded((pipeline, settings), |envelope, out| encode(*sink, channel.cx, envelope, out))
         });
-        let put = |channel: &mut ChannelContext<'_>, run: Range<usize>| {
-            shared.iter().for_each(|shared| shared.put(run.clone(), &mut channel.state.output))
-        };
-
         if shared.is_some() && !self.left.get() && batch.is_all_for(self.id) {
-            return put(channel, range);
+            return shared.map(|shared| Run::new(shared, range));
         }
+
+        let put = |channel: &mut ChannelContext<'_>, run: Range<usize>| {
+            shared.iter().for_each(|shared| Run::new(shared.clone(), run.clone()).put(0, channel.state))
+        };
         // With a shared encoding, each unbroken run of messages is one copy.
         let mut run = range.start;
         for (index, envelope) in range.clone().zip(&batch.envelopes[range.clone()]) {
@@ -97,6 +104,7 @@ impl<P: SharedProtocol> Member<P> {
             }
         }
         put(channel, run..range.end);
+        None
     }
 }
 
@@ -130,7 +138,9 @@ impl<P: SharedProtocol> Membership for Seat<P> {
         if self.roster.is_cut_off() {
             return endpoint.state.abort(CloseReason::TooSlow);
         }
-        self.member.feed(endpoint, cx, usize::MAX);
+        if let Some(run) = self.member.feed(endpoint, cx, usize::MAX) {
+            run.put(0, &mut endpoint.state);
+        }
     }
 
     fn leave(&self, cx: &mut LoopContext) {
@@ -156,11 +166,12 @@ impl<H: Handler> Context<'_, H> {
         self.take_seat(
             group,
             Box::new(move |member, driver, channel, batch, range| {
-                let pipeline = <dyn Any>::type_id(driver);
+                let (pipeline, mut run) = (<dyn Any>::type_id(driver), None);
                 let _ = locate.run(driver, channel, |_, ctx| {
-                    member.write(ctx, pipeline, batch, range);
+                    run = member.write(ctx, pipeline, batch, range);
                     Ok(())
                 });
+                run
             }),
         )
     }
@@ -185,6 +196,7 @@ impl<H: Handler> Context<'_, H> {
                         None => member.close(channel),
                     }
                 }
+                None
             }),
         )
     }

@@ -6,6 +6,7 @@
 //! same write. The bytes in a lane and its log are counted, and past the capacity publishers wait.
 
 mod gate;
+mod gathering;
 mod laggards;
 mod lane;
 mod log;

@@ -86,6 +86,11 @@ impl<P: SharedProtocol> Roster<P> {
         }
     }
 
+    /// About how many members have something to get, or will with the next pull.
+    pub(super) fn to_serve(&self) -> usize {
+        self.due.borrow().len() + self.caught_up.borrow().len()
+    }
+
     /// Publishers go on when the backlog is down to this.
     pub(super) fn half(&self) -> usize {
         self.group.0.capacity / 2

@@ -2,24 +2,20 @@
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
 
 use super::SharedProtocol;
+use super::gathering::Gathering;
 use super::laggards::Laggards;
 use super::member::Member;
 use super::roster::Roster;
-use crate::event_loop::{Flow, LoopContext, Signals, Source, Time};
+use crate::event_loop::{Flow, LoopContext, Offer, Signals, Source};
 use crate::pipeline::Endpoint;
 
 /// Members served per turn. The rest wait, and whatever is broadcast by then joins their one write.
 const MEMBERS_PER_TURN: usize = 32;
 
-/// In a burst, a member that is served before its end needs a second write. So once a second broadcast has
-/// come, a large room waits for a tenth of the time that serving it takes, unless the writes are large already.
-const GATHER_FROM: usize = 128;
-const GATHER_PER_MEMBER: Duration = Duration::from_nanos(500);
-const LONGEST_GATHER: Duration = Duration::from_millis(1);
-const GATHERED: usize = 32 * 1024;
+/// Below this a backlog makes for writes that cost more for the call than for their bytes.
+const SMALL_BACKLOG: usize = 32 * 1024;
 
 /// How much one member is given at a time.
 const SERVING: usize = 128 * 1024;
@@ -27,9 +23,7 @@ const SERVING: usize = 128 * 1024;
 pub(super) struct Sweep<P: SharedProtocol> {
     roster: Rc<Roster<P>>,
     laggards: Laggards<P>,
-    /// How many broadcasts there had been when no member was last due, and the end of any wait since.
-    served: u64,
-    gather_until: Option<Time>,
+    gathering: Gathering,
 }
 
 impl<P: SharedProtocol> Source for Sweep<P> {
@@ -38,67 +32,81 @@ impl<P: SharedProtocol> Source for Sweep<P> {
             self.laggards.end_grace(cx);
             return Flow::Done;
         }
-        if self.gather_until.is_some_and(|until| cx.clock.recent() < until) {
+        if self.gathering.is_waiting(cx.clock.recent()) || self.begin_gathering(cx) {
             return Flow::Idle;
         }
         self.roster.pull();
-        if self.begin_gathering(cx) {
-            return Flow::Idle;
-        }
         let mut any_blocked = false;
         for _ in 0..MEMBERS_PER_TURN {
             let Some(member) = self.roster.due.borrow_mut().pop_front() else { break };
-            self.serve(cx, member.clone());
-            any_blocked |= member.blocked.get();
+            any_blocked |= !member.left.get() && self.serve(cx, member);
         }
         self.laggards.deal_with(cx, any_blocked, signals.contains(Signals::DEADLINE));
         if !self.roster.due.borrow().is_empty() {
             return Flow::Again;
         }
-        (self.served, self.gather_until) = (self.roster.end.borrow().count, None);
+        self.gathering.caught_up(cx.clock.recent(), self.roster.end.borrow().count, self.roster.to_serve());
         Flow::Idle
     }
 }
 
 impl<P: SharedProtocol> Sweep<P> {
     pub(super) fn new(roster: Rc<Roster<P>>) -> Self {
-        Self { laggards: Laggards::new(roster.clone()), roster, served: 0, gather_until: None }
+        Self { laggards: Laggards::new(roster.clone()), roster, gathering: Gathering::default() }
     }
 
-    /// Begins to wait for the rest of a burst, at most once until the members have caught up.
+    /// The burst stays in the lane meanwhile, so that it becomes one batch.
     fn begin_gathering(&mut self, cx: &mut LoopContext) -> bool {
-        let (now, due) = (cx.clock.recent(), self.roster.due.borrow().len());
-        let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < GATHERED.min(self.roster.half());
-        let is_burst = self.roster.end.borrow().count > self.served + 1;
-        let begins =
-            self.gather_until.is_none() && !self.laggards.are_in_grace() && is_burst && is_small && due >= GATHER_FROM;
-        if begins {
-            let until = now + LONGEST_GATHER.min(GATHER_PER_MEMBER.saturating_mul(due as u32));
-            cx.signal_at(*self.gather_until.insert(until), self.roster.lane.sweep);
+        let is_small = self.roster.lane.backlog.load(Ordering::Relaxed) < SMALL_BACKLOG.min(self.roster.half());
+        if self.laggards.are_in_grace() || !is_small {
+            return false;
         }
-        begins
+        let broadcasts = self.roster.end.borrow().count + self.roster.lane.len() as u64;
+        let until = self.gathering.begin(cx.clock.recent(), broadcasts, self.roster.to_serve());
+        until.map(|until| cx.signal_at(until, self.roster.lane.sweep)).is_some()
     }
 
-    fn serve(&self, cx: &mut LoopContext, member: Rc<Member<P>>) {
-        if member.left.get() {
-            return;
+    /// Returns whether the member is now blocked.
+    fn serve(&self, cx: &mut LoopContext, member: Rc<Member<P>>) -> bool {
+        if !Self::feed(cx, &member) {
+            cx.flush_source(member.id.source, Signals::empty());
+            cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
+                if endpoint.state.pending() > endpoint.state.options.high_water {
+                    self.block(&member, endpoint, cx);
+                }
+            });
         }
-        let is_over = |endpoint: &Endpoint| endpoint.state.pending() > endpoint.state.options.high_water;
-        let may_block = cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
-            endpoint.borrow_buffers(cx);
-            member.feed(endpoint, cx, SERVING);
-            is_over(endpoint)
-        });
-        cx.run_source(member.id.source);
-        if may_block == Some(true) {
-            cx.reach(member.id.source, |endpoint, cx| is_over(endpoint).then(|| self.block(&member, endpoint, cx)));
+        if member.blocked.get() {
+            return true;
         }
-        let at_end = member.cursor.borrow().as_ref().filter(|_| !member.blocked.get()).map(|cursor| cursor.is_at_end());
+        let at_end = member.cursor.borrow().as_ref().map(|cursor| cursor.is_at_end());
         match at_end {
             Some(true) => self.roster.caught_up.borrow_mut().push(member),
             Some(false) => self.roster.due.borrow_mut().push_back(member),
             None => {}
         }
+        false
+    }
+
+    /// Returns whether all of it went straight from the log to the socket, so that the channel need not run.
+    fn feed(cx: &mut LoopContext, member: &Member<P>) -> bool {
+        let for_the_socket = cx.reach(member.id.source, |endpoint: &mut Endpoint, cx| {
+            endpoint.borrow_buffers(cx);
+            let run = member.feed(endpoint, cx, SERVING)?;
+            if endpoint.is_clear_to_the_socket() && endpoint.is_settled() && !run.bytes().is_empty() {
+                endpoint.state.output.return_buffer(&mut cx.buffers);
+                return Some(run);
+            }
+            run.put(0, &mut endpoint.state);
+            None
+        });
+        let Some(run) = for_the_socket.flatten() else { return false };
+        let sent = cx.offer(member.id.source, Offer::Bytes(run.bytes()));
+        let is_done = sent == run.bytes().len();
+        if !is_done {
+            cx.reach(member.id.source, |endpoint: &mut Endpoint, _| run.put(sent, &mut endpoint.state));
+        }
+        is_done
     }
 
     /// Leaves `member` out until all that it has been given has reached the kernel.
