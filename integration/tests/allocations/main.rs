@@ -88,9 +88,9 @@ fn between_threads() -> Budgets {
     let blocking = serve_with_pool(|pool| Pipeline::codec(Lines::new()).handler(Blocking::new(&pool, OnPool)));
     vec![
         ("a write through a handle", exchanges(&handle, b"a\n", 3), QUEUE + ONCE),
-        ("defer", exchanges(&defer, b"a\n", 3), 6 * ROUNDS + QUEUE + ONCE),
-        ("offload", exchanges(&offload, b"a\n", 3), 7 * ROUNDS + 2 * QUEUE + ONCE),
-        ("a blocking handler", exchanges(&blocking, b"a\n", 2), 5 * ROUNDS + 2 * QUEUE + ONCE),
+        ("defer", exchanges(&defer, b"a\n", 3), 5 * ROUNDS + QUEUE + ONCE),
+        ("offload", exchanges(&offload, b"a\n", 3), 6 * ROUNDS + 2 * QUEUE + ONCE),
+        ("a blocking handler", exchanges(&blocking, b"a\n", 2), 4 * ROUNDS + 2 * QUEUE + ONCE),
     ]
 }
 

@@ -4,15 +4,15 @@
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
 
-use super::turn::READS_IN_A_ROW;
 use crate::selector::Pipe;
 
 /// A larger output buffer is freed instead of lent again.
 const LARGEST_OUTPUT: usize = 1024 * 1024;
 
-/// What the output buffers may add up to. A running channel borrows one, and one more for each layer.
+/// What the output buffers may add up to, and their number. A channel borrows one, and one more for each layer,
+/// from its read or its continuation until its write, and those of many channels may come in between.
 const ALL_OUTPUTS: usize = 4 * LARGEST_OUTPUT;
-const OUTPUTS: usize = 4 * READS_IN_A_ROW;
+const OUTPUTS: usize = 1024;
 
 /// Spare buffers come in powers of two, from 64 B to 128 KiB.
 const SIZES: std::ops::RangeInclusive<u32> = 6..=17;
@@ -69,6 +69,21 @@ impl Buffers {
         {
             buffer.clear();
             self.spares[size as usize].push(buffer);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_output_buffers_that_a_loop_keeps_are_bounded_in_bytes_and_in_number() {
+        let mut buffers = Buffers::default();
+        for (size, kept) in [(LARGEST_OUTPUT, 4), (1, OUTPUTS), (LARGEST_OUTPUT + 1, 0), (LARGEST_OUTPUT, 4)] {
+            (0..=OUTPUTS).for_each(|_| buffers.give_output(Vec::with_capacity(size)));
+            let taken = std::iter::repeat_with(|| buffers.take_output()).take_while(|buffer| buffer.capacity() > 0);
+            assert_eq!(taken.count(), kept);
         }
     }
 }

@@ -115,6 +115,7 @@ impl<T: Send + 'static> Drop for Deferred<T> {
 impl Endpoint {
     fn resume(&mut self, cx: &mut LoopContext, slot: usize, outcome: &mut dyn Any) {
         let before = self.state.pending();
+        self.borrow_buffers(cx);
         // What the work wrote through a handle comes before what its continuation writes.
         self.deliver_mail(cx);
         if let Some(continuation) = self.state.extras().in_flight.try_remove(slot) {
