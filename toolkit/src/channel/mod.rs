@@ -16,7 +16,6 @@ mod writing;
 
 use std::any::Any;
 use std::hint::cold_path;
-use std::io::IoSlice;
 use std::sync::Arc;
 
 pub(crate) use limits::{Lease, Limits};
@@ -126,6 +125,7 @@ impl<S: Socket> Channel<S> {
             && !self.status.intersects(Status::READABLE | Status::BROKEN)
             && !self.endpoint.state.has(Flags::UNDECODED)
             && (1..SMALL_WRITE).contains(&self.endpoint.state.pending())
+            && self.endpoint.is_settled()
     }
 
     #[inline(never)]
@@ -214,7 +214,7 @@ impl<S: Socket> Source for Channel<S> {
             return 0;
         }
         self.write_with(cx, |socket, _| match offer {
-            Offer::Bytes(bytes) => socket.write(&[IoSlice::new(bytes)]),
+            Offer::Bytes(bytes) => writing::write_slice(socket, bytes),
             Offer::Piped(pipe, len) => socket.fd().map_or(Ok(0), |fd| pipe.send(fd, len)),
         })
     }

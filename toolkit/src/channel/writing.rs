@@ -86,9 +86,14 @@ impl<S: Socket> Channel<S> {
 #[inline]
 fn write_some(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
     if let Some(bytes) = output.contiguous() {
-        return socket.write(&[IoSlice::new(&bytes[..bytes.len().min(BYTES_PER_WRITE)])]);
+        return write_slice(socket, bytes);
     }
     write_segments(socket, output)
+}
+
+#[inline(always)]
+pub(super) fn write_slice(socket: &mut impl Socket, bytes: &[u8]) -> io::Result<usize> {
+    socket.write(&[IoSlice::new(&bytes[..bytes.len().min(BYTES_PER_WRITE)])])
 }
 
 #[inline(never)]

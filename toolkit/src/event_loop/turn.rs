@@ -14,7 +14,7 @@ const READ_PER_TURN: u64 = 2 * 1024 * 1024;
 
 /// So many channels read before any of them writes. A write takes the processor through more code than its caches
 /// hold, so a read that follows another read costs less.
-pub(super) const READS_IN_A_ROW: usize = 16;
+const READS_IN_A_ROW: usize = 16;
 
 /// Tasks get this long even after a turn with no I/O, so that a select is a small share of their cost.
 const MIN_TASK_TIME: Duration = Duration::from_micros(25);
@@ -126,12 +126,14 @@ impl LoopContext {
     fn run_io(&mut self) {
         let most = self.event_loop.counters().bytes_read.get() + READ_PER_TURN;
         while let Some(id) = self.sources.next_in_batch() {
-            let is_alone = !self.sources.has_batch() && self.sources.halfway.is_empty();
+            let row = self.sources.halfway.len();
+            let is_alone = row == 0 && !self.sources.has_batch();
             self.run_source_with(id, if is_alone { Signals::empty() } else { Signals::AMONG_OTHERS });
             if self.event_loop.counters().bytes_read.get() >= most {
                 self.sources.postpone_batch();
             }
-            if self.sources.halfway.len() == READS_IN_A_ROW || !self.sources.has_batch() {
+            // One that has not stopped halfway may have taken long, so it ends the row.
+            if [row, READS_IN_A_ROW].contains(&self.sources.halfway.len()) || !self.sources.has_batch() {
                 while let Some((id, signals)) = self.sources.halfway.pop_front() {
                     self.flush_source(id, signals);
                 }

@@ -216,3 +216,27 @@ fn a_large_room_waits_briefly_for_the_rest_of_a_burst_and_never_for_a_lone_messa
     room.say(To::All, "lone");
     assert!(members.iter_mut().all(|member| member.take_text() == "d\nlone\n"));
 }
+
+#[test]
+fn a_broadcast_that_the_socket_takes_only_in_part_arrives_whole_and_before_the_next() {
+    let room = Room::new(ChannelGroup::new());
+    for window in 0..=7 {
+        let [mut member] = room.members();
+        member.set_window(window);
+        room.say(To::All, "first");
+        room.event_loop.run();
+        room.say(To::All, "second");
+        room.event_loop.run();
+        member.set_window(usize::MAX);
+        assert_eq!(member.take_text(), "first\nsecond\n");
+    }
+}
+
+#[test]
+fn a_huge_broadcast_is_not_given_to_the_socket_in_one_call() {
+    let room = Room::new(ChannelGroup::new());
+    let [mut member] = room.members();
+    room.group.broadcast(To::All, vec![b'x'; 900_000]).unwrap();
+    assert_eq!(member.take_bytes().len(), 900_001);
+    assert_eq!(member.socket_calls().1, 2);
+}

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::*;
 use crate::event_loop::{Flow, Repeat, Source};
+use crate::selector::Readiness;
 use crate::testing::EmbeddedLoop;
 
 const IO: Duration = Duration::from_millis(1);
@@ -112,6 +113,95 @@ fn a_turn_reads_only_so_much_and_those_left_over_go_first_in_the_next() {
             cx.turn().unwrap();
             assert_eq!(runs.take(), expected);
         }
+        cx.stop();
+    });
+}
+
+/// Notes its number for each run, and the negative for each flush.
+struct TwoHalves(i32, Rc<RefCell<Vec<i32>>>);
+
+impl Source for TwoHalves {
+    fn run(&mut self, _: &mut LoopContext, signals: Signals) -> Flow {
+        self.1.borrow_mut().push(self.0);
+        match signals {
+            _ if signals.contains(Signals::TERMINATE) => Flow::Done,
+            _ if signals.contains(Signals::AMONG_OTHERS) => Flow::Halfway,
+            _ => Flow::Idle,
+        }
+    }
+
+    fn flush(&mut self, _: &mut LoopContext, _: Signals) -> Flow {
+        self.1.borrow_mut().push(-self.0);
+        Flow::Idle
+    }
+}
+
+/// What one turn does with `count` sources that are all readable.
+fn steps_of_a_turn(count: i32) -> Vec<i32> {
+    EmbeddedLoop::new().with(|cx| {
+        let steps = Rc::new(RefCell::default());
+        let ids: Vec<_> = (1..=count).map(|number| cx.add_source(|_, _| TwoHalves(number, steps.clone()))).collect();
+        cx.turn().unwrap();
+        steps.take();
+        ids.iter().for_each(|id| cx.sources.selected(id.token(), Readiness::READABLE));
+        cx.turn().unwrap();
+        let steps = steps.take();
+        cx.stop();
+        steps
+    })
+}
+
+#[test]
+fn ready_sources_read_in_a_row_and_then_write_in_the_same_order_and_turn() {
+    assert_eq!(steps_of_a_turn(1), [1], "one that is alone does not stop halfway");
+    assert_eq!(steps_of_a_turn(3), [1, 2, 3, -1, -2, -3]);
+    let row = READS_IN_A_ROW as i32;
+    let expected = (1..=row).chain((1..=row).map(|number| -number)).chain([row + 1, row + 2, -row - 1, -row - 2]);
+    assert_eq!(steps_of_a_turn(row + 2), Vec::from_iter(expected));
+}
+
+#[test]
+fn a_small_reply_waits_for_one_flood_at_most() {
+    EmbeddedLoop::new().with(|cx| {
+        struct Quiet(Rc<Cell<u32>>, Rc<Cell<u32>>);
+        impl Source for Quiet {
+            fn run(&mut self, _: &mut LoopContext, signals: Signals) -> Flow {
+                if signals.contains(Signals::TERMINATE) { Flow::Done } else { Flow::Halfway }
+            }
+
+            fn flush(&mut self, _: &mut LoopContext, _: Signals) -> Flow {
+                self.1.set(self.0.get());
+                Flow::Idle
+            }
+        }
+        let (runs, before_the_reply) = (Rc::new(Cell::new(0)), Rc::new(Cell::new(0)));
+        for _ in 0..10 {
+            cx.add_source(|_, _| Flood { cost: IO, runs: runs.clone() });
+        }
+        cx.turn().unwrap();
+        cx.add_source(|_, _| Quiet(runs.clone(), before_the_reply.clone()));
+        cx.sources.batch_woken();
+        runs.set(0);
+        cx.turn().unwrap();
+        assert_eq!((before_the_reply.get(), runs.get()), (1, 10));
+        cx.stop();
+    });
+}
+
+#[test]
+fn corked_output_waits_two_idle_turns_for_each_channel() {
+    EmbeddedLoop::new().with(|cx| {
+        let steps = Rc::new(RefCell::default());
+        let ids = [1, 2, 3].map(|number| cx.add_source(|_, _| TwoHalves(number, steps.clone())));
+        cx.turn().unwrap();
+        steps.take();
+        ids.into_iter().for_each(|id| cx.uncork_soon(id));
+        for _ in 1..2 * ids.len() {
+            cx.turn().unwrap();
+            assert!(steps.take().is_empty() && cx.has_work());
+        }
+        cx.turn().unwrap();
+        assert_eq!(steps.take(), [1, 2, 3]);
         cx.stop();
     });
 }
