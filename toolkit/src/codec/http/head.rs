@@ -162,6 +162,7 @@ fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) ->
 #[inline(always)]
 fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     const ALLOWED: [bool; 256] = super::fields::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
+    // A sum, because the compiler turns a chain of `&` into branches.
     let count = |bytes: &[u8]| bytes.iter().fold(0, |count, &byte| count + u8::from(ALLOWED[usize::from(byte)]));
     let are_allowed = |bytes: &[u8]| usize::from(count(bytes)) == bytes.len();
     // Eight at a time, of which the last eight overlap the others, so that no loop is left for a remainder.
@@ -172,4 +173,17 @@ fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
         None => are_allowed(host),
     };
     if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_forbidden_byte_is_found_at_every_place_in_a_host_of_any_length() {
+        for len in 0..40 {
+            for at in 0..=len {
+                let host: Vec<_> = (0..len).map(|index| if index == at { b'/' } else { b'a' }).collect();
+                assert_eq!(super::checked_host(&host).is_ok(), at == len, "{}", host.escape_ascii());
+            }
+        }
+    }
 }
