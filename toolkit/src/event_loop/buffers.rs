@@ -14,6 +14,9 @@ const LARGEST_OUTPUT: usize = 1024 * 1024;
 const ALL_OUTPUTS: usize = 4 * LARGEST_OUTPUT;
 const OUTPUTS: usize = 1024;
 
+/// So many stay when the channels have gone.
+const LASTING_OUTPUTS: usize = 16;
+
 /// Spare buffers come in powers of two, from 64 B to 128 KiB.
 const SIZES: std::ops::RangeInclusive<u32> = 6..=17;
 
@@ -55,6 +58,13 @@ impl Buffers {
         }
     }
 
+    /// Frees the output buffers that only more than so many `channels` needed.
+    pub(super) fn fit_outputs_to(&mut self, channels: usize) {
+        while self.outputs.len() > LASTING_OUTPUTS + channels {
+            self.take_output();
+        }
+    }
+
     /// An empty buffer with room for `len` bytes and less than as much again.
     pub(crate) fn take(&mut self, len: usize) -> Vec<u8> {
         let size = len.next_power_of_two().max(1 << SIZES.start());
@@ -84,6 +94,28 @@ mod tests {
             (0..=OUTPUTS).for_each(|_| buffers.give_output(Vec::with_capacity(size)));
             let taken = std::iter::repeat_with(|| buffers.take_output()).take_while(|buffer| buffer.capacity() > 0);
             assert_eq!(taken.count(), kept);
+        }
+    }
+
+    #[test]
+    fn output_buffers_go_with_the_channels_that_needed_them() {
+        let pipeline = || crate::Pipeline::codec(crate::codec::Raw).handler(Silent);
+        let event_loop = crate::testing::EmbeddedLoop::new();
+        let mut channels = [(); 3].map(|()| event_loop.connect(pipeline()));
+        event_loop.with(|cx| (0..100).for_each(|_| cx.buffers.give_output(Vec::with_capacity(1))));
+        for (channel, left) in channels.iter_mut().zip([2, 1, 0]) {
+            channel.reset();
+            assert_eq!(event_loop.with(|cx| cx.buffers.outputs.len()), LASTING_OUTPUTS + left);
+        }
+    }
+
+    struct Silent;
+
+    impl crate::Handler for Silent {
+        type Protocol = crate::Binary;
+
+        fn read(&mut self, _: &mut crate::Context<Self>, _: &[u8]) -> crate::Result {
+            Ok(())
         }
     }
 }

@@ -169,6 +169,7 @@ impl LoopContext {
             }
             Some(Flow::Done) | None => {
                 self.sources.remove(id);
+                self.buffers.fit_outputs_to(self.sources.len());
                 self.contain(Work::Drop, |_| drop(source));
             }
         }
