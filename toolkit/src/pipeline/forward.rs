@@ -52,6 +52,6 @@ impl Endpoint {
     /// Whether bytes that were written now would reach the socket next, and unchanged.
     pub(crate) fn is_clear_to_the_socket(&self) -> bool {
         let state = &self.state;
-        state.takes_writes() && !state.has(Flags::INACTIVE) && state.output.is_empty() && !self.state.has_layers()
+        state.takes_writes() && !state.has(Flags::INACTIVE) && state.output.is_empty() && !state.has_layers()
     }
 }

@@ -100,6 +100,7 @@ impl<B> Http<B> {
 #[inline]
 fn blank_line(input: &[u8]) -> Option<usize> {
     match input {
+        // First, so that a request costs one test.
         [b' '..=u8::MAX, ..] => None,
         [b'\n', ..] => Some(1),
         [b'\r', b'\n', ..] => Some(2),

@@ -151,10 +151,7 @@ impl Encoder {
     }
 
     fn response(&mut self, status: StatusCode, fields: &Fields, body: Content<'_>, out: &mut Output) -> Result {
-        let is_plainly_final = self.phase == Phase::Owed
-            && !self.terms.intersects(Terms::TUNNEL | Terms::OWES_CONTINUE)
-            && status.as_u16() >= 200;
-        if !is_plainly_final && !self.begin_unusual(status, fields, out)? {
+        if !self.begin_response(status, fields, out)? {
             return Ok(());
         }
         match (self.put_head(status, fields, body.len(), out)?, body) {
@@ -200,8 +197,7 @@ impl Encoder {
 
     /// Deals with `100 Continue`, and writes all of an interim response or a switch of protocols. Returns
     /// whether the response is a final one, and has yet to be written.
-    #[cold]
-    fn begin_unusual(&mut self, status: StatusCode, fields: &Fields, out: &mut Output) -> Result<bool> {
+    fn begin_response(&mut self, status: StatusCode, fields: &Fields, out: &mut Output) -> Result<bool> {
         if self.phase != Phase::Owed {
             return Err(Error::misuse("there is no request for this response to answer"));
         }

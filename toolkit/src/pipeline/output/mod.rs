@@ -78,6 +78,7 @@ impl Output {
     /// The bytes that wait to be sent.
     #[inline]
     pub fn len(&self) -> usize {
+        // Through `queue()` and `map_or` the compiler loses the hint.
         let Some(queue) = &self.queue else { return self.tail.len() };
         cold_path();
         self.tail.len() + queue.bytes - queue.sent
