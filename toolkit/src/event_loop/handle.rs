@@ -132,12 +132,12 @@ impl EventLoop {
         let _ = self.0.queue.push(usize::MAX, source, Task::Wake);
     }
 
-    /// Unique in the process.
     /// For a dedicated loop, one of its group's fixed loops, which goes on while this one is blocked.
     pub(crate) fn home(&self) -> Option<&Self> {
         self.0.home.get()
     }
 
+    /// Unique in the process.
     pub(crate) fn id(&self) -> u64 {
         self.0.id
     }

@@ -59,6 +59,7 @@ impl<H: Handler> Context<'_, H> {
     /// assert_eq!(channel.wait_for_bytes(4), b"4\n6\n");
     /// # Result::<()>::Ok(())
     /// ```
+    #[inline(never)]
     pub fn offload<S, T: Send + 'static>(
         &mut self,
         executors: &ExecutorGroup<S>,

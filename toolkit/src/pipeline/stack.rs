@@ -4,6 +4,7 @@
 //! that speaks it. In the frame loop every vtable is a constant, and the compiler inlines through them.
 
 use std::any::{Any, TypeId};
+use std::hint::cold_path;
 use std::marker::PhantomData;
 
 use super::stage::StageCall;
@@ -113,7 +114,10 @@ impl<C: Codec> Stack for C {
         };
         // Either would repeat a frame or skip input, so it must not pass for "need more".
         assert!(used <= input.len(), "the codec used more bytes than it was given");
-        assert!(used > 0 || !emitted, "the codec emitted a message but used no bytes");
+        if used == 0 {
+            cold_path();
+            assert!(!emitted, "the codec emitted a message but used no bytes");
+        }
         Ok(used)
     }
 

@@ -1,6 +1,8 @@
 //! Finding the data in a request's body. Unlike in the head, a bare LF ends no line here: parsers that
 //! disagree about that are how requests are smuggled.
 
+use std::mem::MaybeUninit;
+
 use httparse::{Header, Status};
 
 use super::decoder::Limits;
@@ -115,14 +117,16 @@ fn trailers_len(input: &[u8], scanned: usize, limits: &Limits) -> Result<Option<
     if input.len() < limits.head { Ok(None) } else { Err(HEAD_TOO_LONG) }
 }
 
-/// Calls `then` with the fields of a whole trailer section, or with none for an empty slice.
-pub(super) fn with_trailers<T>(section: &[u8], then: impl FnOnce(Headers<'_>) -> T) -> Result<T, Fault> {
+/// What trailers borrow besides their input.
+pub(super) type TrailerSpace<'a> = MaybeUninit<[Header<'a>; MAX_FIELDS]>;
+
+/// The fields of a whole trailer section, or none for an empty slice.
+pub(super) fn parse_trailers<'a>(section: &'a [u8], space: &'a mut TrailerSpace<'a>) -> Result<Headers<'a>, Fault> {
     if section.len() <= 2 {
-        return Ok(then(Headers::default()));
+        return Ok(Headers::default());
     }
-    let mut space: [Header<'_>; MAX_FIELDS] = [httparse::EMPTY_HEADER; MAX_FIELDS];
-    match httparse::parse_headers(section, &mut space) {
-        Ok(Status::Complete((_, fields))) => Ok(then(Headers(fields))),
+    match httparse::parse_headers(section, space.write([httparse::EMPTY_HEADER; MAX_FIELDS])) {
+        Ok(Status::Complete((_, fields))) => Ok(Headers(fields)),
         Err(httparse::Error::TooManyHeaders) => Err(TOO_MANY_FIELDS),
         _ => Err(bad("a trailer field is malformed")),
     }

@@ -1,9 +1,14 @@
 //! Reading requests, whole or in parts.
+//!
+//! Each way calls `emit` in one place, so that the compiler inlines even a large handler into the frame loop. There it
+//! sees which encoder the writes go to, and works out all that is constant in a response. It gives up at a few
+//! thousand instructions, so the long functions that a router calls are marked as never inlined.
 
 use std::hint::cold_path;
+use std::ops::Range;
 use std::time::Duration;
 
-use super::body::{Body, Piece, with_trailers};
+use super::body::{Body, Piece, TrailerSpace, parse_trailers};
 use super::head::{self, Head, Space};
 use super::terms::Terms;
 use super::{BodyPart, Fault, Http, Part, Request, bad};
@@ -72,6 +77,29 @@ impl Decoder {
     fn begin_body(&mut self, len: Option<u64>, start: usize) {
         self.body = Some(Box::new(Reading { body: Body::new(len), start, end: start }));
     }
+
+    /// Goes on through a whole request's body. Once that has ended, returns where its data and its trailers are.
+    fn gather(&mut self, input: &mut [u8]) -> Result<Option<(Range<usize>, Range<usize>)>, Fault> {
+        let Self { body: Some(reading), limits, milestone, .. } = self else { return Ok(None) };
+        let trailers = loop {
+            let at = reading.start + reading.body.used as usize;
+            let (len, is_last) = match reading.body.next(&input[at..], limits)? {
+                Piece::Incomplete => return Ok(None),
+                Piece::Framing(_) => continue,
+                Piece::Trailers(len) => break at..at + len,
+                Piece::Data(len) => (len, false),
+                Piece::LastData(len) => (len, true),
+            };
+            if at > reading.end {
+                input.copy_within(at..at + len, reading.end);
+            }
+            (reading.end, *milestone) = (reading.end + len, *milestone + 1);
+            if is_last {
+                break at + len..at + len;
+            }
+        };
+        Ok(Some((reading.start..reading.end, trailers)))
+    }
 }
 
 impl<B> Http<B> {
@@ -133,93 +161,71 @@ pub enum Streamed {}
 impl Bodies for Whole {
     type In<'a> = Request<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn decode(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Request<'_>)) -> Result<usize, Fault> {
-        if codec.decoder.body.is_none() {
-            if let Some(len) = blank_line(input) {
-                return Ok(len);
-            }
-            let space = &mut Space::new();
-            let Some(head) = codec.read_head(input, space)? else { return Ok(0) };
-            let Some(body) = head.body_len.and_then(|len| input[head.len..].get(..len.try_into().ok()?)) else {
-                codec.decoder.begin_body(head.body_len, head.len);
-                return gather(codec, input, emit);
+        // It goes round again for a body that is chunked or has not all come.
+        loop {
+            let (space, trailer_space) = (&mut Space::new(), &mut TrailerSpace::uninit());
+            let (request, used) = if codec.decoder.is_in_body() {
+                let Some((body, trailers)) = codec.decoder.gather(input)? else { return Ok(0) };
+                let Some(head) = head::parse(input, space, &codec.decoder.limits)? else { return Ok(0) };
+                let (used, trailers) = (trailers.end, parse_trailers(&input[trailers], trailer_space)?);
+                codec.decoder.body = None;
+                (Request { head, body: &input[body], trailers }, used)
+            } else {
+                if let Some(len) = blank_line(input) {
+                    return Ok(len);
+                }
+                let Some(head) = codec.read_head(input, space)? else { return Ok(0) };
+                let Some(body) = head.body_len.and_then(|len| input[head.len..].get(..len.try_into().ok()?)) else {
+                    codec.decoder.begin_body(head.body_len, head.len);
+                    continue;
+                };
+                (Request::new(head, body), head.len + body.len())
             };
             codec.encoder.terms -= Terms::OWES_CONTINUE;
-            emit(codec, Request::new(head, body));
-            return Ok(head.len + body.len());
+            emit(codec, request);
+            return Ok(used);
         }
-        gather(codec, input, emit)
     }
-}
-
-/// Goes on through a whole request's body, and emits the request once that has ended.
-#[inline(never)]
-fn gather(codec: &mut Http, input: &mut [u8], emit: impl FnOnce(&mut Http, Request<'_>)) -> Result<usize, Fault> {
-    let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder else { return Ok(0) };
-    let trailers = loop {
-        let at = reading.start + reading.body.used as usize;
-        let (len, is_last) = match reading.body.next(&input[at..], limits)? {
-            Piece::Incomplete => return Ok(0),
-            Piece::Framing(_) => continue,
-            Piece::Trailers(len) => break at..at + len,
-            Piece::Data(len) => (len, false),
-            Piece::LastData(len) => (len, true),
-        };
-        if at > reading.end {
-            input.copy_within(at..at + len, reading.end);
-        }
-        (reading.end, *milestone) = (reading.end + len, *milestone + 1);
-        if is_last {
-            break at + len..at + len;
-        }
-    };
-    let (body, used) = (&input[reading.start..reading.end], trailers.end);
-    let space = &mut Space::new();
-    let Some(head) = head::parse(input, space, limits)? else { return Ok(0) };
-    with_trailers(&input[trailers], |trailers| {
-        codec.decoder.body = None;
-        codec.encoder.terms -= Terms::OWES_CONTINUE;
-        emit(codec, Request { head, body, trailers });
-        used
-    })
 }
 
 impl Bodies for Streamed {
     type In<'a> = Part<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn decode(
         codec: &mut Http<Self>,
         input: &mut [u8],
         emit: impl FnOnce(&mut Http<Self>, Part<'_>),
     ) -> Result<usize, Fault> {
-        let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder else {
+        let (space, trailer_space) = (&mut Space::new(), &mut TrailerSpace::uninit());
+        let (part, used) = if let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder {
+            cold_path();
+            let (data, trailers, is_last) = match reading.body.next(input, limits)? {
+                Piece::Incomplete => return Ok(0),
+                Piece::Framing(len) => return Ok(len),
+                Piece::Data(len) => (len, 0, false),
+                Piece::LastData(len) => (len, 0, true),
+                Piece::Trailers(len) => (0, len, true),
+            };
+            *milestone += 1;
+            let fields = parse_trailers(&input[..trailers], trailer_space)?;
+            codec.decoder.body.take_if(|_| is_last);
+            (Part::Body(BodyPart { data: &input[..data], is_last, trailers: fields }), data + trailers)
+        } else {
             if let Some(len) = blank_line(input) {
                 return Ok(len);
             }
-            let space = &mut Space::new();
             let Some(head) = codec.read_head(input, space)? else { return Ok(0) };
             let request = Request::new(head, &[]);
             if request.has_body() {
                 codec.decoder.begin_body(head.body_len, 0);
             }
-            emit(codec, Part::Head(request));
-            return Ok(head.len);
+            (Part::Head(request), head.len)
         };
-        let (data, trailers, is_last) = match reading.body.next(input, limits)? {
-            Piece::Incomplete => return Ok(0),
-            Piece::Framing(len) => return Ok(len),
-            Piece::Data(len) => (len, 0, false),
-            Piece::LastData(len) => (len, 0, true),
-            Piece::Trailers(len) => (0, len, true),
-        };
-        *milestone += 1;
-        with_trailers(&input[..trailers], |fields| {
-            codec.decoder.body.take_if(|_| is_last);
-            emit(codec, Part::Body(BodyPart { data: &input[..data], is_last, trailers: fields }));
-            data + trailers
-        })
+        emit(codec, part);
+        Ok(used)
     }
 }
 

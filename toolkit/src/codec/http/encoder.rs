@@ -1,11 +1,11 @@
 //! Writing responses, and deciding what becomes of the connection.
 
 use std::hint::cold_path;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 
 use super::decoder::Decoder;
 use super::fields::Marks;
-use super::lines::{put_content_length, put_date, put_status_line};
+use super::lines::{END, put_content_length, put_date, put_status_line};
 use super::response::Content;
 use super::terms::Terms;
 use super::{Fields, Reply, Response, StatusCode};
@@ -54,7 +54,7 @@ impl Encoder {
 
     #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
-        if self.phase != Phase::Answered || !self.terms.is_empty() || decoder.is_mid_request() {
+        if self.phase != Phase::Answered || decoder.is_mid_request() || !self.terms.is_empty() {
             return self.poll_amid_exchange(decoder, out);
         }
         CodecState::Ready
@@ -86,20 +86,24 @@ impl Encoder {
 
     /// The usual response gets a copy of `put_head` from which the compiler has taken all that cannot apply.
     #[inline(always)]
-    pub(super) fn encode(&mut self, mut reply: Reply<'_>, out: &mut Output) -> Result {
-        if let Reply::Response(Response { status: StatusCode::OK, fields, body: Content::Full(data) }) = &mut reply
+    pub(super) fn encode(&mut self, reply: Reply<'_>, out: &mut Output) -> Result {
+        // Neither path leaves anything in it to drop. A drop, or a move of the whole, would pin it to memory.
+        let mut reply = ManuallyDrop::new(reply);
+        if let Reply::Response(Response { status: StatusCode::OK, fields, body: Content::Full(data) }) = &mut *reply
             && self.phase == Phase::Owed
             && self.terms.is_empty()
             && fields.marks.is_empty()
         {
+            let borrowed = data.borrowed();
             self.put_head(StatusCode::OK, fields, Some(data.len() as u64), out)?;
-            out.put(mem::take(data));
-            // It owns nothing now, which the compiler would find out only with a dozen tests.
-            mem::forget(reply);
+            match borrowed {
+                Some(bytes) => out.put_slice(bytes),
+                None => out.put(mem::take(data)),
+            }
             return Ok(());
         }
         cold_path();
-        self.encode_any(reply, out)
+        self.encode_any(mem::replace(&mut *reply, Reply::end()), out)
     }
 
     #[inline(never)]
@@ -138,9 +142,9 @@ impl Encoder {
     fn end(&mut self, trailers: &Fields, out: &mut Output) -> Result {
         match self.phase {
             Phase::Chunked => {
-                out.put_slice(b"0\r\n");
+                out.put_slice(b"0");
                 trailers.put(out)?;
-                out.put_slice(b"\r\n");
+                out.put_slice(END);
             }
             Phase::Sized(0) | Phase::UntilClose | Phase::Dropping(_) => {}
             Phase::Sized(_) => return Err(Error::misuse("a streamed body is too short")),
@@ -190,7 +194,7 @@ impl Encoder {
         if marks.contains(Marks::CLOSES) | terms.intersects(Terms::LAST | Terms::DRAINING | Terms::OLD_CLIENT) {
             self.put_connection(marks.contains(Marks::CLOSES), out);
         }
-        out.put_slice(b"\r\n");
+        out.put_slice(END);
         self.phase = Phase::Answered;
         Ok(framing.filter(|_| !terms.contains(Terms::HEAD_ONLY)))
     }
@@ -219,7 +223,7 @@ impl Encoder {
         }
         put_status_line(status, out);
         fields.put(out)?;
-        out.put_slice(b"\r\n");
+        out.put_slice(END);
         self.phase = if switches { Phase::Switched } else { Phase::Owed };
         Ok(false)
     }
@@ -230,7 +234,7 @@ impl Encoder {
             self.terms |= Terms::LAST;
             return Phase::UntilClose;
         }
-        out.put_slice(b"Transfer-Encoding: chunked\r\n");
+        out.put_slice(b"\r\nTransfer-Encoding: chunked");
         Phase::Chunked
     }
 
@@ -242,7 +246,7 @@ impl Encoder {
             self.terms |= Terms::LAST;
         }
         let is_last = self.terms.contains(Terms::LAST);
-        out.put_slice(if is_last { b"Connection: close\r\n" } else { b"Connection: keep-alive\r\n" });
+        out.put_slice(if is_last { b"\r\nConnection: close" } else { b"\r\nConnection: keep-alive" });
     }
 
     /// Answers the request that the close would leave unanswered, unless its response has begun.

@@ -15,7 +15,7 @@ const INLINE: usize = 96;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Fields {
-    /// The lines as they are sent: the first few, and those that did not fit.
+    /// The lines as they are sent, each after its line break: the first few, and those that did not fit.
     first: FirstLines,
     rest: Vec<u8>,
     pub(super) marks: Marks,
@@ -58,7 +58,7 @@ impl Fields {
         if is("connection") && list(value).any(|option| option.eq_ignore_ascii_case(b"close")) {
             marks |= Marks::CLOSES;
         } else if !is("content-length") && !is("transfer-encoding") {
-            let line = [name.as_bytes(), b": ", value, b"\r\n"];
+            let line = [b"\r\n", name.as_bytes(), b": ", value];
             if marks.contains(Marks::SPILLED) || !first.append(line) {
                 (rest, marks) = (spill(rest, line), marks | Marks::SPILLED);
             }
@@ -82,7 +82,7 @@ impl Fields {
     #[inline(always)]
     pub(super) fn put(&self, out: &mut Output) -> Result {
         self.check()?;
-        out.put_first(self.first.words.as_flattened(), self.first.len.into());
+        out.put_slice(&self.first.words.as_flattened()[..self.first.len.into()]);
         if self.marks.contains(Marks::SPILLED) {
             cold_path();
             out.put_slice(&self.rest);
@@ -94,14 +94,14 @@ impl Fields {
 impl FirstLines {
     /// Returns whether there was room.
     #[inline(always)]
-    fn append(&mut self, [name, colon, value, end]: [&[u8]; 4]) -> bool {
+    fn append(&mut self, [start, name, colon, value]: [&[u8]; 4]) -> bool {
         let (mut bytes, mut len) = ([0; INLINE], usize::from(self.len));
         let mut put = |piece: &[u8]| {
             let place = bytes.get_mut(len..len + piece.len());
             len += piece.len();
             place.map(|place| place.copy_from_slice(piece)).is_some()
         };
-        if !(put(name) && put(colon) && put(value) && put(end)) {
+        if !(put(start) && put(name) && put(colon) && put(value)) {
             return false;
         }
         for (word, added) in self.words.iter_mut().zip(bytes.as_chunks().0) {

@@ -150,7 +150,7 @@ impl OwnedProtocol for Http {
 impl<B: Bodies> Codec for Http<B> {
     type Protocol = Self;
 
-    #[inline]
+    #[inline(always)]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, B::In<'_>)) -> Result<usize> {
         B::decode(self, input, emit).map_err(|Fault(status, cause)| {
             self.encoder.refusal = Some((status, cause));
@@ -158,10 +158,11 @@ impl<B: Bodies> Codec for Http<B> {
         })
     }
 
-    /// A head is not parsed at every read, so its last bytes may hold a fault that has yet to be seen.
-    fn decode_last(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, B::In<'_>)) -> Result<usize> {
+    /// A head is not parsed at every read, so its last bytes may hold a fault that has yet to be seen. They
+    /// hold no request, since the end of a head is never overlooked.
+    fn decode_last(&mut self, input: &mut [u8], _: impl FnOnce(&mut Self, B::In<'_>)) -> Result<usize> {
         self.decoder.parse_again();
-        self.decode(input, emit).and(Err(Error::Truncated))
+        self.decode(input, |_, _| ()).and(Err(Error::Truncated))
     }
 
     #[inline]

@@ -75,6 +75,7 @@ impl<'a> Response<'a> {
     }
 
     /// A response whose body is the name of its status.
+    #[inline(never)]
     pub fn plain(status: StatusCode) -> Self {
         Self::new(status).text(format!("{status}\n"))
     }

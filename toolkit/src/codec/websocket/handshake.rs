@@ -47,6 +47,7 @@ impl Handshake {
 
     /// Answers `request`. If that is with 101, it [upgrades](Context::upgrade) the channel to the pipeline
     /// that `pipeline` makes, and returns true. The channel keeps its idle timeouts.
+    #[inline(never)]
     pub fn upgrade<B: Bodies, H: Handler<Protocol = Http<B>>, N>(
         &self,
         ctx: &mut Context<H>,
