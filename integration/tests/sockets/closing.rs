@@ -1,11 +1,12 @@
 use std::io::Read;
 use std::sync::mpsc::channel;
+use std::sync::{Arc, Barrier};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use eddyline::testing::wait_until;
-use eddyline::{Bytes, Shutdown};
-use integration::{MIB, Setup, TestServer, echo, in_every_setup, noise, on_bytes};
+use eddyline::{Binary, Bytes, ChannelGroup, EventLoopGroup, Shutdown, To};
+use integration::{MIB, Setup, TestServer, echo, in_every_setup, noise, on_bytes, on_line};
 
 const BRIEF: Duration = Duration::from_millis(50);
 
@@ -31,6 +32,32 @@ fn a_shutdown_does_not_wait_for_a_client_that_stopped_in_its_handshake() {
     half_a_hello.send([0x16, 3, 1, 2, 0, 1]);
     wait_until("it is accepted", || server.connections() == 1);
     assert!(server.into_inner().shutdown().is_clean());
+}
+
+#[test]
+fn a_member_that_closes_gets_nothing_that_is_said_later_in_the_same_turn() {
+    let (room, hold) = (ChannelGroup::<Binary>::new(), Arc::new(Barrier::new(2)));
+    let (held, one_loop) = (hold.clone(), EventLoopGroup::builder().threads(1).build().unwrap());
+    let server = Setup::PLAIN.serve_on(Setup::PLAIN.bootstrap().group(&one_loop), move |_| {
+        let (room, held) = (room.clone(), held.clone());
+        on_line(move |ctx, line| {
+            ctx.write(line);
+            match line {
+                "join" => _ = ctx.join(&room),
+                "hold" => _ = [held.wait(), held.wait()],
+                "bye" => ctx.close(),
+                _ => ctx.broadcast(&room, To::All, line.to_owned()),
+            }
+        })
+    });
+    let [mut leaver, mut speaker, mut holder] = [(); 3].map(|()| server.connect());
+    assert_eq!([leaver.ask("join"), speaker.ask("ready"), leaver.line()], ["join", "ready", "ready"]);
+    holder.send("hold\n");
+    hold.wait();
+    leaver.send("bye\n");
+    speaker.send("too late\n");
+    hold.wait();
+    assert_eq!(leaver.rest_text(), "bye\n");
 }
 
 in_every_setup! {
