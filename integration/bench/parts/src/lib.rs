@@ -5,6 +5,7 @@
 pub mod records;
 pub mod tasks;
 pub mod timers;
+pub mod twin;
 pub mod worker;
 
 use std::io;

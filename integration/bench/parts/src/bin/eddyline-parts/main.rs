@@ -7,10 +7,8 @@ mod lateness;
 mod tasks;
 mod timers;
 
-use std::net::SocketAddr;
-
 use anyhow::Result;
-use bench_parts::tasks::Caller;
+use bench_parts::twin::Twin;
 use bench_parts::{FIXED_LENGTH, POOL_THREADS};
 use clap::Parser;
 use eddyline::codec::{Delimited, FixedLength, LengthPrefixed, Lines, Utf8};
@@ -25,42 +23,15 @@ const UNREACHED_RATE: u64 = 1 << 40;
 
 #[derive(Parser)]
 enum Part {
+    #[command(flatten)]
+    Twin(Twin),
     Slice,
-    Vec,
-    Bytes,
     Str,
-    String,
     OneStage,
     FiveStages,
     Logging,
     RateLimit,
     FirstBytes,
-    Proxied,
-    Delimited,
-    FixedLength,
-    LengthPrefixed,
-    Defer {
-        in_flight: usize,
-    },
-    Offload {
-        in_flight: usize,
-    },
-    Blocking,
-    Execute {
-        caller: Caller,
-    },
-    Submit {
-        caller: Caller,
-    },
-    Handle {
-        threads: u8,
-    },
-    Dial {
-        #[arg(long)]
-        upstream: SocketAddr,
-    },
-    CancelTimers,
-    FireTimers,
     Lateness {
         #[arg(value_parser = lateness::transport)]
         transport: Transport,
@@ -73,10 +44,10 @@ fn main() -> Result<()> {
     let lines = || Pipeline::codec(Lines::new());
     match Part::parse() {
         Part::Slice => serve(move || lines().handler(Echo)),
-        Part::Vec => serve(move || lines().handler(AsVec)),
-        Part::Bytes => serve(move || lines().handler(AsBytes)),
+        Part::Twin(Twin::Vec) => serve(move || lines().handler(AsVec)),
+        Part::Twin(Twin::Bytes) => serve(move || lines().handler(AsBytes)),
         Part::Str => serve(move || lines().stage(Utf8).handler(AsStr)),
-        Part::String => serve(move || lines().stage(Utf8).handler(AsString)),
+        Part::Twin(Twin::String) => serve(move || lines().stage(Utf8).handler(AsString)),
         Part::OneStage => serve(move || lines().stage(NotEmpty).handler(Echo)),
         Part::FiveStages => serve(move || {
             lines().stage(NotEmpty).stage(NotEmpty).stage(NotEmpty).stage(NotEmpty).stage(NotEmpty).handler(Echo)
@@ -86,22 +57,22 @@ fn main() -> Result<()> {
             serve(move || lines().layer(RateLimit::new().read(UNREACHED_RATE).write(UNREACHED_RATE)).handler(Echo))
         }
         Part::FirstBytes => serve(move || FirstBytes::new(move |_, _| Some(lines().handler(Echo).erase())).pipeline()),
-        Part::Proxied => serve(move || lines().layer(ProxyProtocol::new()).handler(Echo)),
-        Part::Delimited => serve(|| Pipeline::codec(Delimited::new("\r\n")).handler(Echo)),
-        Part::FixedLength => serve(|| Pipeline::codec(FixedLength::new(FIXED_LENGTH)).handler(Echo)),
-        Part::LengthPrefixed => serve(|| Pipeline::codec(LengthPrefixed::new()).handler(Echo)),
-        Part::Defer { in_flight } => serve_from(Place::worker(), in_flight),
-        Part::Offload { in_flight } => serve_from(Place::Pool(pool()?), in_flight),
-        Part::Blocking => {
+        Part::Twin(Twin::Proxied) => serve(move || lines().layer(ProxyProtocol::new()).handler(Echo)),
+        Part::Twin(Twin::Delimited) => serve(|| Pipeline::codec(Delimited::new("\r\n")).handler(Echo)),
+        Part::Twin(Twin::FixedLength) => serve(|| Pipeline::codec(FixedLength::new(FIXED_LENGTH)).handler(Echo)),
+        Part::Twin(Twin::LengthPrefixed) => serve(|| Pipeline::codec(LengthPrefixed::new()).handler(Echo)),
+        Part::Twin(Twin::Defer { in_flight }) => serve_from(Place::worker(), in_flight),
+        Part::Twin(Twin::Offload { in_flight }) => serve_from(Place::Pool(pool()?), in_flight),
+        Part::Twin(Twin::Blocking) => {
             let pool = pool()?;
             serve(move || lines().handler(Blocking::new(&pool, BlockingEcho)))
         }
-        Part::Execute { caller } => tasks::execute(&one_loop()?.loops()[0], caller),
-        Part::Submit { caller } => tasks::submit(&one_loop()?.loops()[0], caller),
-        Part::Handle { threads } => connections::write_from(&one_loop()?, threads),
-        Part::Dial { upstream } => connections::dial(&one_loop()?, upstream),
-        Part::CancelTimers => timers::cancel(&one_loop()?.loops()[0]),
-        Part::FireTimers => timers::fire(&one_loop()?.loops()[0]),
+        Part::Twin(Twin::Execute { caller }) => tasks::execute(&one_loop()?.loops()[0], caller),
+        Part::Twin(Twin::Submit { caller }) => tasks::submit(&one_loop()?.loops()[0], caller),
+        Part::Twin(Twin::Handle { threads }) => connections::write_from(&one_loop()?, threads),
+        Part::Twin(Twin::Dial { upstream }) => connections::dial(&one_loop()?, upstream),
+        Part::Twin(Twin::CancelTimers) => timers::cancel(&one_loop()?.loops()[0]),
+        Part::Twin(Twin::FireTimers) => timers::fire(&one_loop()?.loops()[0]),
         Part::Lateness { transport, busy_wait } => lateness::measure(transport, busy_wait),
     }
 }

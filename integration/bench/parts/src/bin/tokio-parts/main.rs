@@ -8,11 +8,10 @@ mod timers;
 
 use std::convert::identity;
 use std::future::pending;
-use std::net::SocketAddr;
 use std::thread;
 
 use anyhow::Result;
-use bench_parts::tasks::Caller;
+use bench_parts::twin::Twin;
 use bench_parts::{POOL_THREADS, worker};
 use bytes::{Bytes, BytesMut};
 use clap::Parser;
@@ -27,51 +26,26 @@ use echo::{framed, lines};
 
 #[derive(Parser)]
 enum Part {
-    Bytes,
-    Vec,
-    String,
-    Proxied,
-    Delimited,
-    FixedLength,
-    LengthPrefixed,
-    Defer {
-        in_flight: usize,
-    },
-    Offload {
-        in_flight: usize,
-    },
-    Blocking,
-    Execute {
-        caller: Caller,
-    },
-    Submit {
-        caller: Caller,
-    },
-    Handle {
-        threads: u8,
-    },
-    Dial {
-        #[arg(long)]
-        upstream: SocketAddr,
-    },
-    CancelTimers,
-    FireTimers,
+    #[command(flatten)]
+    Twin(Twin),
     /// With a `DelayQueue` in place of a task for each timer.
     FireQueuedTimers,
 }
 
 fn main() -> Result<()> {
     match Part::parse() {
-        Part::Bytes => serve(|stream| echo::at_once(lines(stream), identity)),
-        Part::Vec => serve(|stream| echo::at_once(lines(stream), |line| line.to_vec())),
-        Part::String => serve(|stream| echo::at_once(framed(stream, LinesCodec::new()), identity)),
-        Part::Proxied => serve(echo::proxied),
-        Part::Delimited => serve(|stream| echo::at_once(framed(stream, Delimited::new(*b"\r\n")), identity)),
-        Part::FixedLength => serve(|stream| echo::at_once(framed(stream, FixedLength), identity)),
-        Part::LengthPrefixed => {
+        Part::Twin(Twin::Bytes) => serve(|stream| echo::at_once(lines(stream), identity)),
+        Part::Twin(Twin::Vec) => serve(|stream| echo::at_once(lines(stream), |line| line.to_vec())),
+        Part::Twin(Twin::String) => serve(|stream| echo::at_once(framed(stream, LinesCodec::new()), identity)),
+        Part::Twin(Twin::Proxied) => serve(echo::proxied),
+        Part::Twin(Twin::Delimited) => {
+            serve(|stream| echo::at_once(framed(stream, Delimited::new(*b"\r\n")), identity))
+        }
+        Part::Twin(Twin::FixedLength) => serve(|stream| echo::at_once(framed(stream, FixedLength), identity)),
+        Part::Twin(Twin::LengthPrefixed) => {
             serve(|stream| echo::at_once(framed(stream, LengthDelimitedCodec::new()), BytesMut::freeze))
         }
-        Part::Defer { in_flight } => {
+        Part::Twin(Twin::Defer { in_flight }) => {
             let worker = worker::start(|(token, line): (oneshot::Sender<Bytes>, _)| _ = token.send(line));
             serve(|stream| {
                 let worker = worker.clone();
@@ -83,16 +57,16 @@ fn main() -> Result<()> {
                 })
             })
         }
-        Part::Offload { in_flight } => {
+        Part::Twin(Twin::Offload { in_flight }) => {
             serve(|stream| echo::by_way_of(stream, in_flight, |line| spawn_blocking(|| line)))
         }
-        Part::Blocking => serve(echo::batch_on_pool),
-        Part::Execute { caller } => tasks::execute(&in_background()?, caller),
-        Part::Submit { caller } => tasks::submit(&in_background()?, caller),
-        Part::Handle { threads } => connections::write_from(&in_background()?, threads),
-        Part::Dial { upstream } => connections::dial(&in_background()?, upstream),
-        Part::CancelTimers => timers::cancel(&runtime()?),
-        Part::FireTimers => timers::fire(&in_background()?),
+        Part::Twin(Twin::Blocking) => serve(echo::batch_on_pool),
+        Part::Twin(Twin::Execute { caller }) => tasks::execute(&in_background()?, caller),
+        Part::Twin(Twin::Submit { caller }) => tasks::submit(&in_background()?, caller),
+        Part::Twin(Twin::Handle { threads }) => connections::write_from(&in_background()?, threads),
+        Part::Twin(Twin::Dial { upstream }) => connections::dial(&in_background()?, upstream),
+        Part::Twin(Twin::CancelTimers) => timers::cancel(&runtime()?),
+        Part::Twin(Twin::FireTimers) => timers::fire(&in_background()?),
         Part::FireQueuedTimers => timers::fire_queued(&runtime()?),
     }
 }
