@@ -1,5 +1,3 @@
-use bytes::{Buf, BufMut};
-
 use crate::{Binary, Codec, Error, Output, Payload, Result};
 
 /// Holds the largest messages of common RPC protocols.
@@ -83,7 +81,7 @@ impl LengthPrefixed {
 
     /// The field's value and size, once all of it is there.
     #[inline]
-    fn read_field(&self, mut bytes: &[u8]) -> Result<Option<(u128, usize)>> {
+    fn read_field(&self, bytes: &[u8]) -> Result<Option<(u128, usize)>> {
         let Some(width) = self.width.map(usize::from) else {
             return match bytes.iter().take(LONGEST_VARINT).position(|byte| byte & 0x80 == 0) {
                 Some(last) => {
@@ -94,11 +92,13 @@ impl LengthPrefixed {
                 None => Err(Error::malformed("a varint length has more than 10 bytes")),
             };
         };
-        let value = match self.order {
-            ByteOrder::BigEndian => bytes.try_get_uint(width),
-            ByteOrder::LittleEndian => bytes.try_get_uint_le(width),
+        // `Buf::get_uint` would call `memcpy`, and then wait for its stores.
+        let append = |value: u64, byte: &u8| value << 8 | u64::from(*byte);
+        let value = |field: &[u8]| match self.order {
+            ByteOrder::BigEndian => field.iter().fold(0, append),
+            ByteOrder::LittleEndian => field.iter().rfold(0, append),
         };
-        Ok(value.ok().map(|value| (value.into(), width)))
+        Ok(bytes.get(..width).map(|field| (value(field).into(), width)))
     }
 
     #[inline]
@@ -111,12 +111,11 @@ impl LengthPrefixed {
             out.put_u8(value as u8);
             return Some(());
         };
-        let mut field = [0; 8];
-        match self.order {
-            ByteOrder::BigEndian => (&mut field[..]).put_uint(value, width),
-            ByteOrder::LittleEndian => (&mut field[..]).put_uint_le(value, width),
-        }
-        out.put_slice(&field[..width]);
+        let field = match self.order {
+            ByteOrder::BigEndian => (value << (64 - 8 * width)).to_be_bytes(),
+            ByteOrder::LittleEndian => value.to_le_bytes(),
+        };
+        out.put_first(field, width);
         (u128::from(value) >> (8 * width) == 0).then_some(())
     }
 }

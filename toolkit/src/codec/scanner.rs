@@ -33,7 +33,7 @@ impl Scanner {
     }
 
     /// Returns the bytes to use up, and the length of the frame that they start with, if they do.
-    #[inline]
+    #[inline(always)]
     pub(super) fn scan(&mut self, input: &[u8], ending: &impl Ending) -> Result<(usize, Option<usize>)> {
         let from = std::mem::take(&mut self.scanned) as usize;
         let found = ending.find(&input[from..]).map(|at| from + at);

@@ -52,6 +52,14 @@ impl Output {
         self.tail.extend_from_slice(bytes);
     }
 
+    /// Appends the first `len` of `bytes`. Copying them all takes one instruction, where a part takes a call.
+    #[inline(always)]
+    pub(crate) fn put_first(&mut self, bytes: [u8; 8], len: usize) {
+        let end = self.tail.len() + len;
+        self.tail.extend_from_slice(&bytes);
+        self.tail.truncate(end);
+    }
+
     /// Appends one byte.
     #[inline]
     pub fn put_u8(&mut self, byte: u8) {
