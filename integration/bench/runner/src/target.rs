@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use crate::contender::EDDYLINE;
+use crate::contender::{EDDYLINE, FLOOR};
 use crate::figures::{Metric, Outcome};
 
 /// How far the floor differs from itself, as a share of its figure.
 pub const NOISE: f64 = 0.08;
+
+/// The share of a peer's cost that we aim for wherever the floor allows it.
+const HALF: f64 = 0.5;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Target {
@@ -50,6 +53,16 @@ impl Target {
 
     pub const fn of(self, ours: &'static str) -> Self {
         Self { ours, ..self }
+    }
+
+    /// A draw in CPU time is not enough where the floor, noise and all, costs under half of the peer.
+    pub fn in_view_of(self, outcome: &Outcome) -> Self {
+        let pair = outcome.row(FLOOR).zip(self.peer.and_then(|peer| outcome.row(peer)));
+        let has_room = || pair.is_some_and(|(floor, peer)| floor.ratio_to(peer, Metric::Cpu) * (1.0 + NOISE) <= HALF);
+        match self.allows_draw && self.metric == Metric::Cpu && has_room() {
+            true => Self { limit: HALF, allows_draw: false, ..self },
+            false => self,
+        }
     }
 
     /// There is no verdict if a contender that it needs was left out of the run.

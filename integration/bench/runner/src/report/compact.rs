@@ -44,12 +44,13 @@ fn rows(outcome: &Outcome) -> Vec<[String; 7]> {
     outcome.rows.iter().filter(|row| row.contender.is_ours()).map(row).collect()
 }
 
-fn targets(outcome: &Outcome, ours: &Row) -> Vec<&'static Target> {
-    outcome.workload.targets.iter().filter(|target| target.ours == ours.contender.name).collect()
+fn targets(outcome: &Outcome, ours: &Row) -> Vec<Target> {
+    let targets = outcome.workload.targets.iter().filter(|target| target.ours == ours.contender.name);
+    targets.map(|target| target.in_view_of(outcome)).collect()
 }
 
 /// The best of the peers that `targets` name, since others may do another job, or else of all.
-fn best_peer<'a>(outcome: &'a Outcome, targets: &[&Target]) -> Option<&'a Row> {
+fn best_peer<'a>(outcome: &'a Outcome, targets: &[Target]) -> Option<&'a Row> {
     let named: Vec<_> = targets.iter().filter_map(|target| target.peer).collect();
     let peers = outcome.rows.iter().filter(|row| !row.contender.is_ours() && row.contender.name != FLOOR);
     peers
@@ -63,7 +64,7 @@ fn ratio(value: f64) -> String {
 }
 
 /// The worst of the verdicts. It states the limit, unless that is to be level with the peer.
-fn verdict(outcome: &Outcome, targets: &[&Target]) -> String {
+fn verdict(outcome: &Outcome, targets: &[Target]) -> String {
     let verdicts = targets.iter().filter_map(|target| Some((target.judge(outcome)?.grade, target)));
     match verdicts.max_by_key(|&(grade, _)| grade) {
         Some((grade, target)) if target.allows_draw => word(grade).into(),
@@ -87,6 +88,14 @@ mod tests {
     fn a_row_has_the_cheapest_peer_and_the_worst_verdict() {
         let rows = rows_for("http-browser", &[100.0, 200.0, 50.0, 99.0]);
         assert_eq!(rows[0][2..], ["100", "", "ntex 50.0", "2.00", "**MISSED**"]);
+    }
+
+    #[test]
+    fn a_draw_is_a_miss_where_the_floor_leaves_room_for_half() {
+        let verdict = |ours, floor| rows_for("echo-1b", &[ours, floor, 100.0])[0][6].clone();
+        assert_eq!(verdict(60.0, 47.0), "met");
+        assert_eq!(verdict(60.0, 46.0), "**MISSED** (CPU ns per message ≤ 0.5 × tokio-tuned)");
+        assert_eq!(verdict(50.0, 46.0), "met (CPU ns per message ≤ 0.5 × tokio-tuned)");
     }
 
     #[test]

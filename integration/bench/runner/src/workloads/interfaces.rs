@@ -2,20 +2,22 @@
 
 use super::Workload;
 use super::basics::BULK_ECHOES;
+use super::shapes::{FLOOR_ECHO, FLOOR_LINES};
 use crate::contender::{EDDYLINE, eddyline_part as ours, netty, tokio_part as tokio};
 use crate::figures::Metric::Cpu;
 use crate::load::{Framing, Load};
 use crate::measure::Method;
 use crate::target::{Target, level_with};
 
-/// A workload in which Eddyline and tokio run the same subcommand, and so does Netty if it is named.
+/// A workload in which Eddyline and tokio run the same subcommand, and so does Netty if it is named. A floor
+/// follows a semicolon.
 macro_rules! twins {
-    ($name:literal, $load:expr, $method:expr, $args:expr $(, $netty:literal)?) => {
+    ($name:literal, $load:expr, $method:expr, $args:expr $(, $netty:literal)? $(; $floor:expr)?) => {
         Workload {
             name: $name,
             load: $load,
             method: $method,
-            contenders: &[ours(EDDYLINE, &$args), tokio("tokio", &$args) $(, netty($netty, &$args))?],
+            contenders: &[ours(EDDYLINE, &$args), tokio("tokio", &$args) $(, netty($netty, &$args))? $(, $floor)?],
             targets: &[level(EDDYLINE, "tokio") $(, level(EDDYLINE, $netty))?],
         }
     };
@@ -33,6 +35,7 @@ pub const WORKLOADS: &[Workload] = &[
             // Text comes through the UTF-8 stage.
             ours("eddyline-str", &["str"]),
             ours("eddyline-string", &["string"]),
+            FLOOR_LINES,
             tokio("tokio", &["bytes"]),
             tokio("tokio-vec", &["vec"]),
             tokio("tokio-string", &["string"]),
@@ -54,6 +57,7 @@ pub const WORKLOADS: &[Workload] = &[
             ours("eddyline-vec", &["vec"]),
             ours("eddyline-bytes", &["bytes"]),
             ours("eddyline-string", &["string"]),
+            FLOOR_LINES,
             tokio("tokio", &["bytes"]),
             tokio("tokio-string", &["string"]),
         ],
@@ -76,6 +80,7 @@ pub const WORKLOADS: &[Workload] = &[
             ours("eddyline-logging", &["logging"]),
             ours("eddyline-rate-limit", &["rate-limit"]),
             ours("eddyline-first-bytes", &["first-bytes"]),
+            FLOOR_LINES,
             tokio("tokio", &["bytes"]),
         ],
         targets: &[
@@ -87,9 +92,9 @@ pub const WORKLOADS: &[Workload] = &[
         ],
     },
     twins!("proxy-protocol", Load::Proxied(&LINES), Method::Cost, ["proxied"]),
-    twins!("delimited", frames(Framing::Crlf), Method::Cost, ["delimited"]),
-    twins!("fixed-length", LINES, Method::Cost, ["fixed-length"]),
-    twins!("length-prefixed", frames(Framing::LengthPrefixed), Method::Cost, ["length-prefixed"]),
+    twins!("delimited", frames(Framing::Crlf), Method::Cost, ["delimited"]; FLOOR_LINES),
+    twins!("fixed-length", LINES, Method::Cost, ["fixed-length"]; FLOOR_ECHO),
+    twins!("length-prefixed", frames(Framing::LengthPrefixed), Method::Cost, ["length-prefixed"]; FLOOR_ECHO),
     // Each line goes to another thread by itself, one or 16 at a time. Only a blocking handler takes batches.
     Workload {
         name: "other-threads",

@@ -64,13 +64,13 @@ const SMALL_BUFFER: &str = "5120";
 const LARGE_BUFFER: &str = "262144";
 
 const OUR_ECHO: Contender = eddyline("echo-server", &[]);
-const FLOOR_ECHO: Contender = floor(&["echo"]);
+pub const FLOOR_ECHO: Contender = floor(&["echo"]);
 const TOKIO_SMALL_ECHO: Contender = tokio("tokio-tuned", &["echo-tuned", SMALL_BUFFER]);
 const SMALL_ECHO_SERVERS: &[Contender] = &[OUR_ECHO, FLOOR_ECHO, TOKIO_SMALL_ECHO];
 const LARGE_ECHO_SERVERS: &[Contender] = &[OUR_ECHO, FLOOR_ECHO, tokio("tokio-tuned", &["echo-tuned", LARGE_BUFFER])];
 const LEVEL_WITH_TUNED: &[Target] = &[level_with(Cpu, "tokio-tuned")];
 
-const FLOOR_LINES: Contender = floor(&["lines"]);
+pub const FLOOR_LINES: Contender = floor(&["lines"]);
 const TOKIO_LINES: Contender = tokio("tokio-custom", &["lines-custom"]);
 
 const fn echo(name: &'static str, connections: usize, size: usize, contenders: &'static [Contender]) -> Workload {
