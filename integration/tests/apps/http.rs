@@ -132,12 +132,14 @@ in_every_setup! {
     }
 }
 
-/// Takes 1 GiB with `receive`, once the server has had to stop and wait for the reader.
-fn assert_small_for_a_late_reader(app: &integration::App, mut receive: impl FnMut() -> usize) {
-    app.wait_until_asleep();
+/// Takes 1 GiB with `receive`, and before each quarter lets the server stop and wait for the reader.
+fn assert_small_for_a_slow_reader(app: &integration::App, mut receive: impl FnMut() -> usize) {
     let mut received = 0;
-    while received < GIB {
-        received += receive();
+    for quarter in 1..=4 {
+        app.wait_until_asleep();
+        while received < quarter * GIB / 4 {
+            received += receive();
+        }
     }
     let peak = app.memory("VmHWM");
     println!("VmHWM: {} KiB", peak / KIB);
@@ -154,7 +156,7 @@ fn a_1_gib_upload_is_echoed_in_24_mib() {
     thread::scope(|scope| {
         scope.spawn(|| (0..GIB / MIB).for_each(|_| writer.send(&block)));
         assert_eq!(client.head().status, 200);
-        assert_small_for_a_late_reader(&app, || {
+        assert_small_for_a_slow_reader(&app, || {
             assert!(client.receive(MIB) == block);
             MIB
         });
@@ -167,6 +169,6 @@ fn a_1_gib_stream_is_sent_in_24_mib() {
     let mut client = app.connect();
     client.send(request(&format!("GET /stream?bytes={GIB}"), ""));
     assert_eq!(client.head().status, 200);
-    assert_small_for_a_late_reader(&app, || client.chunk().len());
+    assert_small_for_a_slow_reader(&app, || client.chunk().len());
     assert_eq!(client.chunk(), b"");
 }

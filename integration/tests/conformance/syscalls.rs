@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use integration::{App, Setup};
+use integration::{App, Client, Setup};
 
 use crate::strace::{Calls, Trace};
 
@@ -33,12 +33,16 @@ fn calls(app: &App, mut round: impl FnMut()) -> Calls {
     Trace::attach(app).calls(rounds)
 }
 
-fn echo_calls(app: &App, request: &str) -> Calls {
-    let mut client = app.connect();
+/// Each round sends `request`, and gets `len` bytes that end with `ending`.
+fn exchange_calls(app: &App, mut client: Client, request: &[u8], len: usize, ending: &[u8]) -> Calls {
     calls(app, || {
         client.send(request);
-        assert_eq!(client.receive(request.len()), request.as_bytes());
+        assert!(client.receive(len).ends_with(ending));
     })
+}
+
+fn echo_calls(app: &App, request: &str) -> Calls {
+    exchange_calls(app, app.connect(), request.as_bytes(), request.len(), request.as_bytes())
 }
 
 const ONE_EXCHANGE: &[(&str, RangeInclusive<usize>)] = &[("read", 1..=1), ("write", 1..=1), ("poll", 0..=1)];
@@ -51,6 +55,35 @@ fn a_message_costs_a_read_a_write_and_at_most_one_poll() {
 #[test]
 fn a_pipelined_batch_costs_as_much_as_one_message() {
     assert_per_round(&echo_calls(&one_worker("line-server"), &"line\n".repeat(128)), ONE_EXCHANGE);
+}
+
+#[test]
+fn tls_adds_no_call() {
+    assert_per_round(&echo_calls(&Setup::TLS.app("echo-server", &["--workers", "1"]), "message"), ONE_EXCHANGE);
+}
+
+#[test]
+fn pipelined_http_requests_cost_as_much_as_one_message() {
+    let (app, requests) = (one_worker("http-server"), "GET /plaintext HTTP/1.1\r\nHost: h\r\n\r\n".repeat(16));
+    assert_per_round(&exchange_calls(&app, app.connect(), requests.as_bytes(), 16 * 115, b"World!"), ONE_EXCHANGE);
+}
+
+#[test]
+fn a_batch_of_websocket_messages_costs_as_much_as_one() {
+    let app = one_worker("http-server");
+    let mut client = app.connect();
+    client.send("GET /ws HTTP/1.1\r\nHost: h\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n");
+    client.send("Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n");
+    while !client.line().trim().is_empty() {}
+    assert_per_round(&exchange_calls(&app, client, &b"\x82\x82\0\0\0\0hi".repeat(16), 16 * 4, b"hi"), ONE_EXCHANGE);
+}
+
+#[test]
+fn a_batch_of_blocking_jobs_shares_its_wake_ups_and_its_write() {
+    let app = Setup::PLAIN.app("offload-server", &["--workers", "1", "--pool-threads", "1"]);
+    // A second write wakes the loop. The rest is room for a busy machine, where a batch may outlast its time slice.
+    let budget = [("read", 1..=1), ("write", 1..=6), ("poll", 0..=6), ("futex", 0..=6), ("timerfd_settime", 0..=2)];
+    assert_per_round(&echo_calls(&app, &"line\n".repeat(32)), &budget);
 }
 
 #[test]
