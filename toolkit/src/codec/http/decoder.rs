@@ -79,7 +79,7 @@ impl Decoder {
     }
 
     /// Goes on through a whole request's body. Once that has ended, returns where its data and its trailers are.
-    fn gather(&mut self, input: &mut [u8]) -> Result<Option<(Range<usize>, Range<usize>)>, Fault> {
+    fn gather(&mut self, input: &mut [u8]) -> Result<Option<[Range<usize>; 2]>, Fault> {
         let Self { body: Some(reading), limits, milestone, .. } = self else { return Ok(None) };
         let trailers = loop {
             let at = reading.start + reading.body.used as usize;
@@ -98,7 +98,7 @@ impl Decoder {
                 break at + len..at + len;
             }
         };
-        Ok(Some((reading.start..reading.end, trailers)))
+        Ok(Some([reading.start..reading.end, trailers]))
     }
 }
 
@@ -167,7 +167,7 @@ impl Bodies for Whole {
         loop {
             let (space, trailer_space) = (&mut Space::new(), &mut TrailerSpace::uninit());
             let (request, used) = if codec.decoder.is_in_body() {
-                let Some((body, trailers)) = codec.decoder.gather(input)? else { return Ok(0) };
+                let Some([body, trailers]) = codec.decoder.gather(input)? else { return Ok(0) };
                 let Some(head) = head::parse(input, space, &codec.decoder.limits)? else { return Ok(0) };
                 let (used, trailers) = (trailers.end, parse_trailers(&input[trailers], trailer_space)?);
                 codec.decoder.body = None;
