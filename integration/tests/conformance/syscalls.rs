@@ -83,7 +83,10 @@ fn a_batch_of_blocking_jobs_shares_its_wake_ups_and_its_write() {
     let app = Setup::PLAIN.app("offload-server", &["--workers", "1", "--pool-threads", "1"]);
     // A second write wakes the loop. The rest is room for a busy machine, where a batch may outlast its time slice.
     let budget = [("read", 1..=1), ("write", 1..=6), ("poll", 0..=6), ("futex", 0..=6), ("timerfd_settime", 0..=2)];
-    assert_per_round(&echo_calls(&app, &"line\n".repeat(32)), &budget);
+    let mut calls = echo_calls(&app, &"line\n".repeat(32));
+    // When a heap grows, or a queue yields to its producer, depends on how the two threads interleave.
+    calls.retain(|kind, _| !["mprotect", "madvise", "sched_yield"].contains(&kind.as_str()));
+    assert_per_round(&calls, &budget);
 }
 
 #[test]
