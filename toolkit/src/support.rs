@@ -52,7 +52,12 @@ pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
     #[cfg(target_arch = "x86_64")]
     if let Some(finder) = memchr::arch::x86_64::sse2::memchr::One::new(byte) {
         const NEAR: usize = 128;
-        let Some(last) = bytes.len().checked_sub(16) else { return find_in_few(byte, bytes) };
+        let Some(last) = bytes.len().checked_sub(16) else {
+            return match both_ends(bytes) {
+                Some(ends) => finder.find(&ends).map(|at| if at < 8 { at } else { bytes.len() + at - 16 }),
+                None => bytes.iter().position(|&other| other == byte),
+            };
+        };
         for start in (0..NEAR).step_by(16) {
             let start = start.min(last);
             let found = finder.find(&bytes[start..start + 16]);
@@ -65,20 +70,12 @@ pub(crate) fn find_near(byte: u8, bytes: &[u8]) -> Option<usize> {
     memchr::memchr(byte, bytes)
 }
 
-/// For fewer than 16 bytes. From 8 on, they are searched as two words that overlap.
-#[cfg(target_arch = "x86_64")]
+/// The first eight bytes and the last eight. For up to 16 bytes, that is all of them in one vector.
+#[cfg(any(feature = "http", target_arch = "x86_64"))]
 #[inline(always)]
-fn find_in_few(byte: u8, bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let Some((first, last)) = bytes.first_chunk().zip(bytes.last_chunk()) else {
-        return bytes.iter().position(|&other| other == byte);
-    };
-    let find = |word: &[u8; 8]| {
-        let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-        let zeroes = differences.wrapping_sub(ONES) & !differences & (ONES << 7);
-        (zeroes != 0).then(|| zeroes.trailing_zeros() as usize / 8)
-    };
-    find(first).or_else(|| Some(bytes.len() - 8 + find(last)?))
+pub(crate) fn both_ends(bytes: &[u8]) -> Option<[u8; 16]> {
+    let (first, last) = (bytes.first_chunk::<8>()?, bytes.last_chunk::<8>()?);
+    Some(std::array::from_fn(|at| if at < 8 { first[at] } else { last[at - 8] }))
 }
 
 #[cfg(test)]

@@ -117,8 +117,8 @@ impl Handler for Router {
     type Protocol = StreamingHttp;
 
     fn read(&mut self, ctx: &mut Context<Self>, part: Part) -> Result {
-        let piece = match &part {
-            Part::Head(request) => return self.route(ctx, request),
+        let piece = match part {
+            Part::Head(request) => return self.route(ctx, &request),
             Part::Body(piece) => piece,
         };
         if let Some(Ongoing::EchoToBegin(len)) = self.ongoing {

@@ -18,13 +18,7 @@ pub(super) enum Repr<'a> {
     Shared(Bytes),
 }
 
-impl<'a> Payload<'a> {
-    #[cfg(feature = "http")]
-    #[inline(always)]
-    pub(crate) fn borrowed(&self) -> Option<&'a [u8]> {
-        if let Repr::Borrowed(bytes) = self.0 { Some(bytes) } else { None }
-    }
-
+impl Payload<'_> {
     /// Copies the bytes if they are borrowed.
     pub fn into_owned(self) -> Payload<'static> {
         Payload(match self.0 {

@@ -24,12 +24,19 @@ pub(super) struct Limits {
 
 pub(super) struct Decoder {
     pub(super) limits: Limits,
-    /// Counts heads and pieces of bodies, each of which earns the peer more time.
+    /// Counts the heads that had to be waited for, and pieces of bodies. Each earns the peer more time.
     milestone: u64,
-    /// For an unfinished head: its length when it was last searched, and when it was last parsed.
-    scanned: usize,
-    parsed: usize,
-    body: Option<Box<Reading>>,
+    unfinished: Option<Box<Unfinished>>,
+}
+
+/// The part of a request that has begun to arrive.
+enum Unfinished {
+    /// With its length when it was last searched, and when it was last parsed.
+    Head {
+        scanned: usize,
+        parsed: usize,
+    },
+    Body(Reading),
 }
 
 struct Reading {
@@ -42,16 +49,16 @@ struct Reading {
 
 impl Decoder {
     pub(super) fn new(limits: Limits) -> Self {
-        Self { limits, milestone: 0, scanned: 0, parsed: 0, body: None }
+        Self { limits, milestone: 0, unfinished: None }
     }
 
     pub(super) fn is_in_body(&self) -> bool {
-        self.body.is_some()
+        matches!(self.unfinished.as_deref(), Some(Unfinished::Body(_)))
     }
 
     #[inline]
     pub(super) fn is_mid_request(&self) -> bool {
-        self.scanned > 0 || self.is_in_body()
+        self.unfinished.is_some()
     }
 
     /// Gives the peer until the read timeout to reach the next milestone.
@@ -64,41 +71,55 @@ impl Decoder {
     /// end has arrived or it has doubled, which keeps the total linear.
     #[cold]
     fn is_worth_parsing_again(&mut self, input: &[u8]) -> bool {
-        let from = std::mem::replace(&mut self.scanned, input.len());
+        let Some(Unfinished::Head { scanned, parsed }) = self.unfinished.as_deref_mut() else { return true };
+        let from = std::mem::replace(scanned, input.len());
         let ends_at = |at| matches!(input[..from + at], [.., b'\n'] | [.., b'\n', b'\r']);
-        input.len() >= self.limits.head.min(2 * self.parsed) || memchr::memchr_iter(b'\n', &input[from..]).any(ends_at)
+        input.len() >= self.limits.head.min(2 * *parsed) || memchr::memchr_iter(b'\n', &input[from..]).any(ends_at)
     }
 
     pub(super) fn parse_again(&mut self) {
-        self.parsed = 0;
+        if let Some(Unfinished::Head { parsed, .. }) = self.unfinished.as_deref_mut() {
+            *parsed = 0;
+        }
+    }
+
+    #[cold]
+    fn wait_for_head(&mut self, len: usize) {
+        self.unfinished = Some(Box::new(Unfinished::Head { scanned: len, parsed: len }));
     }
 
     #[inline(never)]
     fn begin_body(&mut self, len: Option<u64>, start: usize) {
-        self.body = Some(Box::new(Reading { body: Body::new(len), start, end: start }));
+        self.unfinished = Some(Box::new(Unfinished::Body(Reading { body: Body::new(len), start, end: start })));
     }
+}
 
+impl Reading {
     /// Goes on through a whole request's body. Once that has ended, returns where its data and its trailers are.
-    fn gather(&mut self, input: &mut [u8]) -> Result<Option<[Range<usize>; 2]>, Fault> {
-        let Self { body: Some(reading), limits, milestone, .. } = self else { return Ok(None) };
+    fn gather(
+        &mut self,
+        input: &mut [u8],
+        limits: &Limits,
+        milestone: &mut u64,
+    ) -> Result<Option<[Range<usize>; 2]>, Fault> {
         let trailers = loop {
-            let at = reading.start + reading.body.used as usize;
-            let (len, is_last) = match reading.body.next(&input[at..], limits)? {
+            let at = self.start + self.body.used as usize;
+            let (len, is_last) = match self.body.next(&input[at..], limits)? {
                 Piece::Incomplete => return Ok(None),
                 Piece::Framing(_) => continue,
                 Piece::Trailers(len) => break at..at + len,
                 Piece::Data(len) => (len, false),
                 Piece::LastData(len) => (len, true),
             };
-            if at > reading.end {
-                input.copy_within(at..at + len, reading.end);
+            if at > self.end {
+                input.copy_within(at..at + len, self.end);
             }
-            (reading.end, *milestone) = (reading.end + len, *milestone + 1);
+            (self.end, *milestone) = (self.end + len, *milestone + 1);
             if is_last {
                 break at + len..at + len;
             }
         };
-        Ok(Some([reading.start..reading.end, trailers]))
+        Ok(Some([self.start..self.end, trailers]))
     }
 }
 
@@ -110,15 +131,17 @@ impl<B> Http<B> {
             return Err(bad("no pipeline took over after the switch of protocols"));
         }
         let decoder = &mut self.decoder;
-        if decoder.scanned > 0 && !decoder.is_worth_parsing_again(input) {
+        if decoder.is_mid_request() && !decoder.is_worth_parsing_again(input) {
             return Ok(None);
         }
         let Some(head) = head::parse(input, space, &decoder.limits)? else {
-            cold_path();
-            (decoder.scanned, decoder.parsed) = (input.len(), input.len());
+            decoder.wait_for_head(input.len());
             return Ok(None);
         };
-        (decoder.scanned, decoder.milestone) = (0, decoder.milestone + 1);
+        if decoder.is_mid_request() {
+            cold_path();
+            (decoder.unfinished, decoder.milestone) = (None, decoder.milestone + 1);
+        }
         self.encoder.begin(head.terms);
         Ok(Some(head))
     }
@@ -166,11 +189,12 @@ impl Bodies for Whole {
         // It goes round again for a body that is chunked or has not all come.
         loop {
             let (space, trailer_space) = (&mut Space::new(), &mut TrailerSpace::uninit());
-            let (request, used) = if codec.decoder.is_in_body() {
-                let Some([body, trailers]) = codec.decoder.gather(input)? else { return Ok(0) };
-                let Some(head) = head::parse(input, space, &codec.decoder.limits)? else { return Ok(0) };
+            let Decoder { limits, milestone, unfinished } = &mut codec.decoder;
+            let (request, used) = if let Some(Unfinished::Body(reading)) = unfinished.as_deref_mut() {
+                let Some([body, trailers]) = reading.gather(input, limits, milestone)? else { return Ok(0) };
+                let Some(head) = head::parse(input, space, limits)? else { return Ok(0) };
                 let (used, trailers) = (trailers.end, parse_trailers(&input[trailers], trailer_space)?);
-                codec.decoder.body = None;
+                *unfinished = None;
                 (Request { head, body: &input[body], trailers }, used)
             } else {
                 if let Some(len) = blank_line(input) {
@@ -200,7 +224,8 @@ impl Bodies for Streamed {
         emit: impl FnOnce(&mut Http<Self>, Part<'_>),
     ) -> Result<usize, Fault> {
         let (space, trailer_space) = (&mut Space::new(), &mut TrailerSpace::uninit());
-        let (part, used) = if let Decoder { body: Some(reading), limits, milestone, .. } = &mut codec.decoder {
+        let Decoder { limits, milestone, unfinished } = &mut codec.decoder;
+        let (part, used) = if let Some(Unfinished::Body(reading)) = unfinished.as_deref_mut() {
             cold_path();
             let (data, trailers, is_last) = match reading.body.next(input, limits)? {
                 Piece::Incomplete => return Ok(0),
@@ -211,7 +236,7 @@ impl Bodies for Streamed {
             };
             *milestone += 1;
             let fields = parse_trailers(&input[..trailers], trailer_space)?;
-            codec.decoder.body.take_if(|_| is_last);
+            unfinished.take_if(|_| is_last);
             (Part::Body(BodyPart { data: &input[..data], is_last, trailers: fields }), data + trailers)
         } else {
             if let Some(len) = blank_line(input) {
@@ -241,8 +266,9 @@ mod tests {
             let (mut codec, mut total, whole) = (Http::new(), 0, head.len());
             for len in 1..whole {
                 assert_eq!(codec.decode(&mut head[..len], |_, _| ()).unwrap(), 0);
-                assert_eq!(codec.decoder.scanned, len, "the search goes on from here");
-                total += if codec.decoder.parsed == len { len } else { 0 };
+                let Some(&Unfinished::Head { scanned, parsed }) = codec.decoder.unfinished.as_deref() else { panic!() };
+                assert_eq!(scanned, len, "the search goes on from here");
+                total += if parsed == len { len } else { 0 };
             }
             assert_eq!(codec.decode(&mut head, |_, _| ()).unwrap(), whole);
             assert_eq!(total, 65_535, "it is parsed at each power of two");

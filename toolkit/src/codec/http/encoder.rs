@@ -3,9 +3,11 @@
 use std::hint::cold_path;
 use std::mem::{self, ManuallyDrop};
 
+use bytes::BufMut;
+
 use super::decoder::Decoder;
 use super::fields::Marks;
-use super::lines::{END, put_content_length, put_date, put_status_line};
+use super::lines::{END, date, put_status_line};
 use super::response::Content;
 use super::terms::Terms;
 use super::{Fields, Reply, Response, StatusCode};
@@ -14,10 +16,20 @@ use crate::{CloseReason, CodecState, Error, Output, Payload, Result};
 /// A handler that streams while the channel is writable would never stop if its chunks were dropped for ever.
 const MAX_DROPPED: u64 = 1024 * 1024;
 
+/// Appends pieces with one test for room. A loop would hide their lengths from the compiler for too long.
+macro_rules! put_all {
+    ($out:expr, $($piece:expr),+) => {
+        let mut room = $out.put_room(0 $(+ $piece.len())+);
+        $(room.put_slice($piece);)+
+    };
+}
+
 #[derive(Default)]
 pub(super) struct Encoder {
     phase: Phase,
     pub(super) terms: Terms,
+    /// Of a body that is `Sized` or `Dropping`.
+    left: u64,
     pub(super) refusal: Option<(StatusCode, &'static str)>,
 }
 
@@ -26,12 +38,11 @@ enum Phase {
     #[default]
     Answered,
     Owed,
-    /// With the bytes that are left.
-    Sized(u64),
+    Sized,
     Chunked,
     UntilClose,
-    /// A streamed body that the client must not get, with how much more of it will be put up with.
-    Dropping(u64),
+    /// A streamed body that the client must not get.
+    Dropping,
     /// The connection no longer speaks HTTP.
     Switched,
 }
@@ -47,6 +58,12 @@ impl Encoder {
         self.phase == Phase::Switched
     }
 
+    /// Whether the exchange is the usual one, and has come to `phase`.
+    #[inline(always)]
+    fn is_plainly(&self, phase: Phase) -> bool {
+        self.phase == phase && self.terms.is_empty()
+    }
+
     /// Whether it is amid a body that has no length.
     pub(super) fn is_ended_by_close(&self) -> bool {
         self.phase == Phase::UntilClose
@@ -54,7 +71,7 @@ impl Encoder {
 
     #[inline(always)]
     pub(super) fn poll(&mut self, decoder: &Decoder, out: &mut Output) -> CodecState {
-        if self.phase != Phase::Answered || decoder.is_mid_request() || !self.terms.is_empty() {
+        if !self.is_plainly(Phase::Answered) || decoder.is_mid_request() {
             return self.poll_amid_exchange(decoder, out);
         }
         CodecState::Ready
@@ -90,16 +107,11 @@ impl Encoder {
         // Neither path leaves anything in it to drop. A drop, or a move of the whole, would pin it to memory.
         let mut reply = ManuallyDrop::new(reply);
         if let Reply::Response(Response { status: StatusCode::OK, fields, body: Content::Full(data) }) = &mut *reply
-            && self.phase == Phase::Owed
-            && self.terms.is_empty()
+            && self.is_plainly(Phase::Owed)
             && fields.marks.is_empty()
         {
-            let borrowed = data.borrowed();
-            self.put_head(StatusCode::OK, fields, Some(data.len() as u64), out)?;
-            match borrowed {
-                Some(bytes) => out.put_slice(bytes),
-                None => out.put(mem::take(data)),
-            }
+            self.put_head(StatusCode::OK, fields, Some(data.len() as u64), out);
+            out.put_from(data);
             return Ok(());
         }
         cold_path();
@@ -119,9 +131,9 @@ impl Encoder {
     #[inline(never)]
     fn chunk(&mut self, data: Payload<'_>, out: &mut Output) -> Result {
         let len = data.len() as u64;
-        match &mut self.phase {
-            Phase::Sized(left) | Phase::Dropping(left) => {
-                *left = left.checked_sub(len).ok_or_else(|| Error::misuse("a streamed body is too long"))?;
+        match self.phase {
+            Phase::Sized | Phase::Dropping => {
+                self.left = self.left.checked_sub(len).ok_or_else(|| Error::misuse("a streamed body is too long"))?;
             }
             // An empty chunk would end the body.
             Phase::Chunked if len == 0 => return Ok(()),
@@ -129,7 +141,7 @@ impl Encoder {
             Phase::UntilClose => {}
             _ => return Err(Error::misuse("there is no streamed response for this chunk")),
         }
-        if !matches!(self.phase, Phase::Dropping(_)) {
+        if self.phase != Phase::Dropping {
             out.put(data);
         }
         if self.phase == Phase::Chunked {
@@ -143,11 +155,10 @@ impl Encoder {
         match self.phase {
             Phase::Chunked => {
                 out.put_slice(b"0");
-                trailers.put(out)?;
-                out.put_slice(END);
+                trailers.put_last(out)?;
             }
-            Phase::Sized(0) | Phase::UntilClose | Phase::Dropping(_) => {}
-            Phase::Sized(_) => return Err(Error::misuse("a streamed body is too short")),
+            Phase::Sized if self.left > 0 => return Err(Error::misuse("a streamed body is too short")),
+            Phase::Sized | Phase::UntilClose | Phase::Dropping => {}
             _ => return Err(Error::misuse("there is no streamed response to end")),
         }
         self.phase = Phase::Answered;
@@ -158,45 +169,50 @@ impl Encoder {
         if !self.begin_response(status, fields, out)? {
             return Ok(());
         }
-        match (self.put_head(status, fields, body.len(), out)?, body) {
+        match (self.put_head(status, fields, body.len(), out), body) {
             (Some(_), Content::Full(data)) => out.put(data),
             (Some(_), Content::File(region)) => out.put_file(region),
-            (Some(streaming), Content::Stream(_)) => self.phase = streaming,
-            (None, Content::Stream(_)) => self.phase = Phase::Dropping(MAX_DROPPED),
+            (Some(streaming), Content::Stream(len)) => (self.phase, self.left) = (streaming, len.unwrap_or(0)),
+            (None, Content::Stream(_)) => (self.phase, self.left) = (Phase::Dropping, MAX_DROPPED),
             (None, _) => {}
         }
         Ok(())
     }
 
-    /// Answers the request with a final head. Returns how the body is framed, unless the client must get none.
+    /// Answers the request with a final head, of `fields` that are valid. Returns how the body is framed, unless the
+    /// client must get none.
     #[inline(always)]
-    fn put_head(
-        &mut self,
-        status: StatusCode,
-        fields: &Fields,
-        len: Option<u64>,
-        out: &mut Output,
-    ) -> Result<Option<Phase>> {
-        let (terms, marks) = (self.terms, fields.marks);
-        put_status_line(status, out);
-        fields.put(out)?;
-        if !marks.contains(Marks::DATED) {
-            put_date(out);
-        }
-        let framing = match (status, len) {
-            (StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED, _) => None,
-            (_, Some(len)) => {
-                put_content_length(len, out);
-                Some(Phase::Sized(len))
-            }
-            (_, None) => Some(self.begin_unsized(out)),
+    fn put_head(&mut self, status: StatusCode, fields: &Fields, len: Option<u64>, out: &mut Output) -> Option<Phase> {
+        let (mut terms, marks, mut digits) = (self.terms, fields.marks, itoa::Buffer::new());
+        let (framing, name, value) = match (status, len) {
+            (StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED, _) => (None, "", ""),
+            (_, Some(len)) => (Some(Phase::Sized), "\r\nContent-Length: ", digits.format(len)),
+            (_, None) if terms.contains(Terms::OLD_CLIENT) => (Some(Phase::UntilClose), "", ""),
+            (_, None) => (Some(Phase::Chunked), "\r\nTransfer-Encoding: ", "chunked"),
         };
-        if marks.contains(Marks::CLOSES) | terms.intersects(Terms::LAST | Terms::DRAINING | Terms::OLD_CLIENT) {
-            self.put_connection(marks.contains(Marks::CLOSES), out);
+        if marks.contains(Marks::CLOSES) {
+            terms |= Terms::LAST | Terms::CUT_SHORT;
+        } else if terms.contains(Terms::DRAINING) || framing == Some(Phase::UntilClose) {
+            terms |= Terms::LAST;
         }
-        out.put_slice(END);
-        self.phase = Phase::Answered;
-        Ok(framing.filter(|_| !terms.contains(Terms::HEAD_ONLY)))
+        let connection: &[u8] = match (terms.contains(Terms::LAST), terms.contains(Terms::OLD_CLIENT)) {
+            (true, _) => b"\r\nConnection: close",
+            (false, true) => b"\r\nConnection: keep-alive",
+            (false, false) => b"",
+        };
+        (self.phase, self.terms) = (Phase::Answered, terms);
+        let start: &[u8] = match status {
+            StatusCode::OK => b"HTTP/1.1 200 OK",
+            _ => {
+                put_status_line(status, out);
+                b""
+            }
+        };
+        let ((first, rest), date) = (fields.lines(), date());
+        let (dated, date): (&[u8], &[u8]) =
+            if marks.contains(Marks::DATED) { (b"", b"") } else { (b"\r\nDate: ", &date) };
+        put_all!(out, start, first, rest, dated, date, name.as_bytes(), value.as_bytes(), connection, END);
+        framing.filter(|_| !terms.contains(Terms::HEAD_ONLY))
     }
 
     /// Deals with `100 Continue`, and writes all of an interim response or a switch of protocols. Returns
@@ -222,31 +238,9 @@ impl Encoder {
             return Ok(true);
         }
         put_status_line(status, out);
-        fields.put(out)?;
-        out.put_slice(END);
+        fields.put_last(out)?;
         self.phase = if switches { Phase::Switched } else { Phase::Owed };
         Ok(false)
-    }
-
-    #[cold]
-    fn begin_unsized(&mut self, out: &mut Output) -> Phase {
-        if self.terms.contains(Terms::OLD_CLIENT) {
-            self.terms |= Terms::LAST;
-            return Phase::UntilClose;
-        }
-        out.put_slice(b"\r\nTransfer-Encoding: chunked");
-        Phase::Chunked
-    }
-
-    #[cold]
-    fn put_connection(&mut self, closes: bool, out: &mut Output) {
-        if closes {
-            self.terms |= Terms::LAST | Terms::CUT_SHORT;
-        } else if self.terms.contains(Terms::DRAINING) {
-            self.terms |= Terms::LAST;
-        }
-        let is_last = self.terms.contains(Terms::LAST);
-        out.put_slice(if is_last { b"\r\nConnection: close" } else { b"\r\nConnection: keep-alive" });
     }
 
     /// Answers the request that the close would leave unanswered, unless its response has begun.

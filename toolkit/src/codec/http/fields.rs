@@ -5,6 +5,7 @@
 
 use std::hint::cold_path;
 
+use super::lines::END;
 use super::list;
 use crate::{Error, Output, Result};
 
@@ -79,14 +80,18 @@ impl Fields {
         Ok(())
     }
 
+    /// All the lines, in two pieces.
     #[inline(always)]
-    pub(super) fn put(&self, out: &mut Output) -> Result {
+    pub(super) fn lines(&self) -> (&[u8], &[u8]) {
+        let rest: &[u8] = if self.marks.contains(Marks::SPILLED) { &self.rest } else { &[] };
+        (&self.first.words.as_flattened()[..self.first.len.into()], rest)
+    }
+
+    /// Ends a section with these fields.
+    pub(super) fn put_last(&self, out: &mut Output) -> Result {
         self.check()?;
-        out.put_slice(&self.first.words.as_flattened()[..self.first.len.into()]);
-        if self.marks.contains(Marks::SPILLED) {
-            cold_path();
-            out.put_slice(&self.rest);
-        }
+        let (first, rest) = self.lines();
+        [first, rest, END].into_iter().for_each(|piece| out.put_slice(piece));
         Ok(())
     }
 }

@@ -8,6 +8,7 @@ use httparse::{Header, Status};
 use super::decoder::Limits;
 use super::terms::{Terms, is_named};
 use super::{Fault, Headers, Method, StatusCode, bad};
+use crate::support::both_ends;
 
 /// Browsers send about 20, and proxies add a dozen.
 pub(super) const MAX_FIELDS: usize = 128;
@@ -162,17 +163,20 @@ fn unfinished_target_len(input: &[u8], method: Option<&str>, limits: &Limits) ->
 #[inline(always)]
 fn checked_host(host: &[u8]) -> Result<&[u8], Fault> {
     const ALLOWED: [bool; 256] = super::fields::alphanumeric_or(b"-._~%!$&'()*+,;=:[]");
-    // A sum, because the compiler turns a chain of `&` into branches.
-    let count = |bytes: &[u8]| bytes.iter().fold(0, |count, &byte| count + u8::from(ALLOWED[usize::from(byte)]));
-    let are_allowed = |bytes: &[u8]| usize::from(count(bytes)) == bytes.len();
-    // Eight at a time, of which the last eight overlap the others, so that no loop is left for a remainder.
-    let is_allowed = match host.last_chunk::<8>() {
-        Some(last) => {
-            are_allowed(last) && host[..host.len() - 1].as_chunks::<8>().0.iter().all(|some| are_allowed(some))
-        }
-        None => are_allowed(host),
-    };
+    let is_allowed = is_usual_host(host) || host.iter().all(|&byte| ALLOWED[usize::from(byte)]);
     if is_allowed { Ok(host) } else { Err(bad("the host is malformed")) }
+}
+
+/// Whether it is 8 to 32 small letters, digits, dots, hyphens and colons, which takes a few vector instructions.
+#[inline(always)]
+fn is_usual_host(host: &[u8]) -> bool {
+    let is_in = |byte: u8, first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
+    let is_usual = |byte| is_in(byte, b'a', b'z') | is_in(byte, b'0', b':') | is_in(byte, b'-', b'.');
+    let are_usual = |bytes: &[u8; 16]| bytes.iter().fold(true, |all, &byte| all & is_usual(byte));
+    match host.first_chunk().zip(host.last_chunk()) {
+        None => both_ends(host).is_some_and(|ends| are_usual(&ends)),
+        Some((first, last)) => host.len() <= 32 && are_usual(first) && are_usual(last),
+    }
 }
 
 #[cfg(test)]
@@ -184,6 +188,14 @@ mod tests {
                 let host: Vec<_> = (0..len).map(|index| if index == at { b'/' } else { b'a' }).collect();
                 assert_eq!(super::checked_host(&host).is_ok(), at == len, "{}", host.escape_ascii());
             }
+        }
+    }
+
+    #[test]
+    fn a_long_host_allows_the_same_bytes_as_a_short_one() {
+        for byte in 0..=u8::MAX {
+            let verdicts = [1, 12, 24, 40].map(|len| super::checked_host(&vec![byte; len]).is_ok());
+            assert_eq!(verdicts, [verdicts[0]; 4], "{byte:#x}");
         }
     }
 }

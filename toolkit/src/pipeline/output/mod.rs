@@ -4,8 +4,9 @@ mod queue;
 mod sending;
 
 use std::hint::cold_path;
+use std::mem::{self, ManuallyDrop};
 use std::ops::Range;
-use std::{fmt, io, mem};
+use std::{fmt, io};
 
 use bytes::Bytes;
 
@@ -40,9 +41,15 @@ impl Output {
     /// Appends `payload`, without a copy if it is owned and large.
     #[inline(always)]
     pub fn put<'a>(&mut self, payload: impl Into<Payload<'a>>) {
-        match payload.into().0 {
+        self.put_from(&mut ManuallyDrop::new(payload.into()));
+    }
+
+    /// The same for a payload that stays where it is. Nothing is left in it to drop.
+    #[inline(always)]
+    pub(crate) fn put_from(&mut self, payload: &mut Payload<'_>) {
+        match payload.0 {
             Repr::Borrowed(bytes) => self.put_slice(bytes),
-            owned => self.put_owned(Payload(owned)),
+            _ => self.put_owned(mem::take(payload)),
         }
     }
 
@@ -50,6 +57,20 @@ impl Output {
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
         self.tail.extend_from_slice(bytes);
+    }
+
+    /// Appends `len` zeroes, to be overwritten.
+    #[cfg(any(feature = "http", feature = "tls"))]
+    #[inline]
+    pub(crate) fn put_room(&mut self, len: usize) -> &mut [u8] {
+        // Only a loop convinces the compiler that there is room, so that nothing below can fail.
+        while self.tail.capacity() - self.tail.len() < len {
+            cold_path();
+            self.tail.reserve(len);
+        }
+        let start = self.tail.len();
+        self.tail.extend(std::iter::repeat_n(0, len));
+        &mut self.tail[start..]
     }
 
     /// Appends the first `len` of `bytes`. Copying them all takes one instruction, where a part takes a call.
@@ -121,8 +142,7 @@ impl Output {
         fill: impl FnOnce(&mut [u8]) -> Result<usize, E>,
     ) -> Result<(), E> {
         let start = self.tail.len();
-        self.tail.resize(start + room, 0);
-        let used = fill(&mut self.tail[start..]);
+        let used = fill(self.put_room(room));
         self.tail.truncate(start + used.as_ref().map_or(0, |used| *used));
         used.map(drop)
     }
