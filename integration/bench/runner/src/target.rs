@@ -56,7 +56,7 @@ impl Target {
     }
 
     /// A draw in CPU time is not enough where the floor, noise and all, costs under half of the peer.
-    pub fn in_view_of(self, outcome: &Outcome) -> Self {
+    fn in_view_of(self, outcome: &Outcome) -> Self {
         let pair = outcome.row(FLOOR).zip(self.peer.and_then(|peer| outcome.row(peer)));
         let has_room = || pair.is_some_and(|(floor, peer)| floor.ratio_to(peer, Metric::Cpu) * (1.0 + NOISE) <= HALF);
         match self.allows_draw && self.metric == Metric::Cpu && has_room() {
@@ -80,6 +80,13 @@ impl Target {
             Grade::Missed
         };
         Some(Verdict { measured, grade })
+    }
+}
+
+impl Outcome {
+    /// The workload's targets, as they stand given its figures.
+    pub fn targets(&self) -> impl Iterator<Item = Target> {
+        self.workload.targets.iter().map(|target| target.in_view_of(self))
     }
 }
 

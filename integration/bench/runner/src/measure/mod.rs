@@ -33,6 +33,9 @@ const JVM_WARM_UP: Duration = Duration::from_secs(10);
 pub enum Method {
     /// Alternating rounds, compared by the server's CPU time per message.
     Cost,
+    /// Like `Cost`, with new servers and connections for each round. A few fast connections each keep the pace that
+    /// congestion control first found for them, which moves their cost by a tenth either way.
+    Afresh,
     /// Like `Cost`, where the number of messages a second matters as much.
     Turnover,
     /// Like `Turnover`, with the server and the load free to use every core.
@@ -64,7 +67,7 @@ impl Method {
     pub fn metrics(self) -> &'static [Metric] {
         use Metric::*;
         match self {
-            Self::Cost | Self::Turnover | Self::Unpinned => &[Cpu, Throughput, P99],
+            Self::Cost | Self::Afresh | Self::Turnover | Self::Unpinned => &[Cpu, Throughput, P99],
             Self::Paced(_) => &[P50, P99, P999, Throughput, Cpu],
             Self::Build => &[BuildTime, BinarySize],
             Self::Latency => &[P99, Cpu, Throughput],
@@ -122,6 +125,7 @@ impl Rig {
         let in_turn = |probe| self.in_turn(workload, contenders, probe);
         let rows = match workload.method {
             Method::Cost | Method::Turnover | Method::Latency => rounds::alternate(self, workload, contenders),
+            Method::Afresh => rounds::afresh(self, workload, contenders),
             Method::Unpinned => {
                 rounds::alternate(&Self { cores: self.cores.unpinned(), ..self.clone() }, workload, contenders)
             }

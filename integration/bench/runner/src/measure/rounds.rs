@@ -10,12 +10,7 @@ use crate::server::Server;
 use crate::workloads::Workload;
 
 pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Result<Vec<Row>> {
-    let start = |contender| {
-        let server = rig.start(workload, contender)?;
-        let driver = rig.warm_up(workload, &server)?;
-        // The server is dropped first, so it never sees its clients vanish.
-        Ok((server, driver))
-    };
+    let start = |contender| start(rig, workload, contender);
     let mut rows = Vec::new();
     // One that spins would take the core in the others' turns, so it has its rounds alone.
     for together in contenders.chunk_by(|a, b| !a.spins() && !b.spins()) {
@@ -23,6 +18,22 @@ pub fn alternate(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Re
         rows.extend(running.into_iter().map(|(_, row)| row));
     }
     Ok(rows)
+}
+
+/// Starts each contender anew for each of its turns.
+pub fn afresh(rig: &Rig, workload: &Workload, contenders: &[Contender]) -> Result<Vec<Row>> {
+    let rows = take_turns(rig, workload, contenders, Ok, |&mut contender| {
+        let (server, driver) = &mut start(rig, workload, contender)?;
+        sample(rig, server, driver, None)
+    })?;
+    Ok(rows.into_iter().map(|(_, row)| row).collect())
+}
+
+/// The server is dropped first, so it never sees its clients vanish.
+fn start(rig: &Rig, workload: &Workload, contender: Contender) -> Result<(Server, Driver)> {
+    let server = rig.start(workload, contender)?;
+    let driver = rig.warm_up(workload, &server)?;
+    Ok((server, driver))
 }
 
 /// Starts every contender, samples each once in every round, and hands them back still running.

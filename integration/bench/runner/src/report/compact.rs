@@ -35,18 +35,13 @@ fn rows(outcome: &Outcome) -> Vec<[String; 7]> {
             EDDYLINE => outcome.workload.name.into(),
             form => format!("{}, {}", outcome.workload.name, form.trim_start_matches("eddyline-")),
         };
-        let targets = targets(outcome, ours);
+        let targets: Vec<_> = outcome.targets().filter(|target| target.ours == ours.contender.name).collect();
         let [peer, ratios] = best_peer(outcome, &targets).map_or_else(Default::default, |best| {
             [format!("{} {}", best.contender.name, figures(best)), each(&|metric| ratio(ours.ratio_to(best, metric)))]
         });
         [name, shape, figures(ours), floor, peer, ratios, verdict(outcome, &targets)]
     };
     outcome.rows.iter().filter(|row| row.contender.is_ours()).map(row).collect()
-}
-
-fn targets(outcome: &Outcome, ours: &Row) -> Vec<Target> {
-    let targets = outcome.workload.targets.iter().filter(|target| target.ours == ours.contender.name);
-    targets.map(|target| target.in_view_of(outcome)).collect()
 }
 
 /// The best of the peers that `targets` name, since others may do another job, or else of all.

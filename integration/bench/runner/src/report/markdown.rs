@@ -71,10 +71,8 @@ pub fn verdicts(outcomes: &[Outcome]) -> String {
         };
         vec![outcome.workload.name.to_owned(), target.to_string(), measured, verdict.to_owned()]
     };
-    let rows: Vec<_> = outcomes
-        .iter()
-        .flat_map(|outcome| outcome.workload.targets.iter().map(|target| cells(outcome, target)))
-        .collect();
+    let rows: Vec<_> =
+        outcomes.iter().flat_map(|outcome| outcome.targets().map(|target| cells(outcome, &target))).collect();
     if rows.is_empty() {
         return String::new();
     }

@@ -43,7 +43,7 @@ pub const WORKLOADS: &[Workload] = &[
     Workload {
         name: "http-upload",
         load: Load::Http { connections: 4, depth: 1, request: Request::Upload(MIB) },
-        method: Method::Cost,
+        method: Method::Afresh,
         contenders: &[OURS, peer("hyper", "hyper-peer", &["http-bulk"]), ntex(&["http-bulk"])],
         targets: &[level_with(Cpu, "hyper"), level_with(Cpu, "ntex")],
     },
@@ -51,7 +51,7 @@ pub const WORKLOADS: &[Workload] = &[
     Workload {
         name: "http-file-100m",
         load: Load::Http { connections: 2, depth: 1, request: Request::File(Files { count: 1, size: 100 * MIB }) },
-        method: Method::Cost,
+        method: Method::Afresh,
         contenders: &[OURS_WITH_FILES, nginx("tcp_nopush off;")],
         targets: &[level_with(Cpu, "nginx")],
     },

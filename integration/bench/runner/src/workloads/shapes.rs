@@ -12,8 +12,8 @@ use crate::target::{Target, level_with};
 pub const WORKLOADS: &[Workload] = &[
     echo("echo-1b", 256, 1, SMALL_ECHO_SERVERS),
     echo("echo-4k", 256, 4 * KIB, SMALL_ECHO_SERVERS),
-    echo("echo-1m", 4, MIB, LARGE_ECHO_SERVERS),
-    echo("echo-16m", 1, 16 * MIB, LARGE_ECHO_SERVERS),
+    Workload { method: Method::Afresh, ..echo("echo-1m", 4, MIB, LARGE_ECHO_SERVERS) },
+    Workload { method: Method::Afresh, ..echo("echo-16m", 1, 16 * MIB, LARGE_ECHO_SERVERS) },
     echo("connections-1", 1, 64, SMALL_ECHO_SERVERS),
     echo("connections-10", 10, 64, SMALL_ECHO_SERVERS),
     echo("connections-1000", 1_000, 64, SMALL_ECHO_SERVERS),
