@@ -19,6 +19,13 @@ pub const KIB: usize = 1024;
 /// 1,024 KiB.
 pub const MIB: usize = 1024 * KIB;
 
+/// The header fields that ask for a WebSocket, as Firefox words them.
+pub const UPGRADE: &str = "Connection: keep-alive, Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
+    Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n";
+
+/// A request for `/plaintext`, and the length of the whole response.
+pub const PLAINTEXT: (&str, usize) = ("GET /plaintext HTTP/1.1\r\nHost: h\r\n\r\n", 115);
+
 /// Bytes in which a lost, repeated or moved piece shows. They are the same on every run.
 pub fn noise(len: usize) -> Vec<u8> {
     // Repeating is much quicker than drawing, and no buffer's size is a multiple of this prime.

@@ -13,7 +13,7 @@ use eddyline::{
     Blocking, ChannelGroup, ChannelHandle, ClientBootstrap, Deferred, ExecutorGroup, Pipeline, Relay, ServerBootstrap,
 };
 use handlers::{Frames, Member, Messages, OnPool, Plaintext, ok, other_thread};
-use integration::{KIB, OnRead, Setup, TestServer, echo, on_line};
+use integration::{KIB, OnRead, PLAINTEXT, Setup, TestServer, echo, on_line};
 
 const ROUNDS: usize = 500;
 
@@ -135,8 +135,8 @@ fn exchanges(server: &TestServer, request: &[u8], reply_len: usize) -> usize {
 
 fn http() -> usize {
     let server = serve(|| Pipeline::codec(Http::streaming()).handler(Plaintext));
-    let (get, new_date) = ("GET /plaintext HTTP/1.1\r\nHost: h\r\n\r\n".repeat(16), Duration::from_millis(1100));
-    count(new_date, exchange(&server, get.as_bytes(), 16 * 115))
+    let ((request, reply_len), new_date) = (PLAINTEXT, Duration::from_millis(1100));
+    count(new_date, exchange(&server, request.repeat(16).as_bytes(), 16 * reply_len))
 }
 
 fn broadcasts(members: usize) -> usize {

@@ -3,14 +3,11 @@ pub(crate) mod wire;
 
 use std::thread;
 
-use integration::{KIB, MIB, Setup, in_every_setup, noise};
+use integration::{KIB, MIB, Setup, UPGRADE, in_every_setup, noise};
 use wire::{Http, request};
 
 const HELLO: &str = "Hello, World!";
 const GIB: usize = 1024 * MIB;
-
-const OPENING: &str = "Connection: keep-alive, Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n\
-    Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n";
 
 /// The masked frame in RFC 6455, section 5.7.
 const HELLO_FRAME: &[u8] = b"\x81\x85\x37\xfa\x21\x3d\x7f\x9f\x4d\x51\x58";
@@ -100,8 +97,8 @@ in_every_setup! {
     fn an_upgrade_keeps_the_first_frame_and_answers_a_close_before_fin(setup) {
         let app = setup.app("http-server", &["--allow-origin", "https://friend"]);
         let mut client = app.connect();
-        assert_eq!(client.fetch("GET /ws", &format!("{OPENING}Origin: https://other\r\n")).status, 403);
-        client.send([request("GET /ws", &format!("{OPENING}Origin: https://friend\r\n")).as_bytes(), HELLO_FRAME].concat());
+        assert_eq!(client.fetch("GET /ws", &format!("{UPGRADE}Origin: https://other\r\n")).status, 403);
+        client.send([request("GET /ws", &format!("{UPGRADE}Origin: https://friend\r\n")).as_bytes(), HELLO_FRAME].concat());
         assert_eq!(client.head().field("Sec-WebSocket-Accept"), "s3pPLMBiTxaQ9kYGzzhZRbK+xOo=");
         assert_eq!(client.receive(7), b"\x81\x05Hello");
         client.send(b"\x88\x82\0\0\0\0\x03\xe8");
@@ -111,7 +108,7 @@ in_every_setup! {
     fn a_shutdown_ends_events_and_websockets_cleanly(setup) {
         let mut app = setup.app("http-server", &["--quiet-period", "1h"]);
         let (mut events, mut socket) = (app.connect(), app.connect());
-        socket.send(request("GET /ws", OPENING));
+        socket.send(request("GET /ws", UPGRADE));
         events.send(request("GET /events", ""));
         assert_eq!((socket.head().status, events.head().status), (101, 200));
         assert_eq!([events.chunk(), events.chunk()], [b"data: 1\n\n", b"data: 2\n\n"]);

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use integration::{App, Client, Setup};
+use integration::{App, Client, PLAINTEXT, Setup, UPGRADE};
 
 use crate::strace::{Calls, Trace};
 
@@ -64,16 +64,16 @@ fn tls_adds_no_call() {
 
 #[test]
 fn pipelined_http_requests_cost_as_much_as_one_message() {
-    let (app, requests) = (one_worker("http-server"), "GET /plaintext HTTP/1.1\r\nHost: h\r\n\r\n".repeat(16));
-    assert_per_round(&exchange_calls(&app, app.connect(), requests.as_bytes(), 16 * 115, b"World!"), ONE_EXCHANGE);
+    let (app, (request, reply_len)) = (one_worker("http-server"), PLAINTEXT);
+    let calls = exchange_calls(&app, app.connect(), request.repeat(16).as_bytes(), 16 * reply_len, b"World!");
+    assert_per_round(&calls, ONE_EXCHANGE);
 }
 
 #[test]
 fn a_batch_of_websocket_messages_costs_as_much_as_one() {
     let app = one_worker("http-server");
     let mut client = app.connect();
-    client.send("GET /ws HTTP/1.1\r\nHost: h\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n");
-    client.send("Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ==\r\n\r\n");
+    client.send(format!("GET /ws HTTP/1.1\r\nHost: h\r\n{UPGRADE}\r\n"));
     while !client.line().trim().is_empty() {}
     assert_per_round(&exchange_calls(&app, client, &b"\x82\x82\0\0\0\0hi".repeat(16), 16 * 4, b"hi"), ONE_EXCHANGE);
 }

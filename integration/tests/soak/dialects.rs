@@ -1,7 +1,7 @@
 //! What the clients need to know of each protocol.
 
 use fastrand::Rng;
-use integration::{Client, KIB, noise};
+use integration::{Client, KIB, UPGRADE, noise};
 
 use crate::wire::{Http, request};
 
@@ -144,10 +144,7 @@ pub(crate) const HTTP: Dialect = Dialect {
 };
 
 pub(crate) const WEBSOCKET: Dialect = Dialect {
-    opening: |_| {
-        let key = "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n";
-        request("GET /ws", &format!("Connection: Upgrade\r\nUpgrade: websocket\r\n{key}"))
-    },
+    opening: |_| request("GET /ws", UPGRADE),
     opened: |client, _| assert_eq!(client.head().status, 101),
     exchange: |random, _, len| {
         let message = text(random, len).into_bytes();

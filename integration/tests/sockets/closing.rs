@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use eddyline::testing::wait_until;
-use eddyline::{Binary, Bytes, ChannelGroup, EventLoopGroup, Shutdown, To};
+use eddyline::{Binary, Bytes, ChannelGroup, Shutdown, To};
 use integration::{MIB, Setup, TestServer, echo, in_every_setup, noise, on_bytes, on_line};
 
 const BRIEF: Duration = Duration::from_millis(50);
@@ -37,8 +37,8 @@ fn a_shutdown_does_not_wait_for_a_client_that_stopped_in_its_handshake() {
 #[test]
 fn a_member_that_closes_gets_nothing_that_is_said_later_in_the_same_turn() {
     let (room, hold) = (ChannelGroup::<Binary>::new(), Arc::new(Barrier::new(2)));
-    let (held, one_loop) = (hold.clone(), EventLoopGroup::builder().threads(1).build().unwrap());
-    let server = Setup::PLAIN.serve_on(Setup::PLAIN.bootstrap().group(&one_loop), move |_| {
+    let held = hold.clone();
+    let server = Setup::PLAIN.serve(move |_| {
         let (room, held) = (room.clone(), held.clone());
         on_line(move |ctx, line| {
             ctx.write(line);
