@@ -32,6 +32,7 @@ pub const WORKLOADS: &[Workload] = &[
             ours(EDDYLINE, &["slice"]),
             ours("eddyline-vec", &["vec"]),
             ours("eddyline-bytes", &["bytes"]),
+            ours("eddyline-bytes-mut", &["bytes-mut"]),
             // Text comes through the UTF-8 stage.
             ours("eddyline-str", &["str"]),
             ours("eddyline-string", &["string"]),
@@ -44,6 +45,7 @@ pub const WORKLOADS: &[Workload] = &[
             level(EDDYLINE, "tokio"),
             level("eddyline-vec", "tokio-vec"),
             level("eddyline-bytes", "tokio"),
+            level("eddyline-bytes-mut", "tokio"),
             level("eddyline-str", "tokio-string"),
             level("eddyline-string", "tokio-string"),
         ],

@@ -1,5 +1,6 @@
 //! Handlers that send each frame back as one type of payload, and a stage to put under them.
 
+use eddyline::bytes::BytesMut;
 use eddyline::{Binary, Bytes, Context, Error, Handler, In, Payload, Result, Stage, StageContext, StageWriter, Text};
 
 macro_rules! echoes {
@@ -21,6 +22,7 @@ echoes! {
     Echo: Binary, std::convert::identity;
     AsVec: Binary, <[u8]>::to_vec;
     AsBytes: Binary, Bytes::copy_from_slice;
+    AsBytesMut: Binary, BytesMut::from;
     AsStr: Text, std::convert::identity;
     AsString: Text, str::to_owned;
 }

@@ -15,7 +15,7 @@ use eddyline::codec::{Delimited, FixedLength, LengthPrefixed, Lines, Utf8};
 use eddyline::layer::{FirstBytes, Logging, ProxyProtocol, RateLimit};
 use eddyline::{Blocking, ChannelOptions, EventLoopGroup, ExecutorGroup, Pipeline, ServerBootstrap, Transport};
 
-use echo::{AsBytes, AsStr, AsString, AsVec, Echo, NotEmpty};
+use echo::{AsBytes, AsBytesMut, AsStr, AsString, AsVec, Echo, NotEmpty};
 use elsewhere::{BlockingEcho, InOrder, Place};
 
 /// Bytes per second, far beyond what one connection carries.
@@ -26,6 +26,7 @@ enum Part {
     #[command(flatten)]
     Twin(Twin),
     Slice,
+    BytesMut,
     Str,
     OneStage,
     FiveStages,
@@ -46,6 +47,7 @@ fn main() -> Result<()> {
         Part::Slice => serve(move || lines().handler(Echo)),
         Part::Twin(Twin::Vec) => serve(move || lines().handler(AsVec)),
         Part::Twin(Twin::Bytes) => serve(move || lines().handler(AsBytes)),
+        Part::BytesMut => serve(move || lines().handler(AsBytesMut)),
         Part::Str => serve(move || lines().stage(Utf8).handler(AsStr)),
         Part::Twin(Twin::String) => serve(move || lines().stage(Utf8).handler(AsString)),
         Part::OneStage => serve(move || lines().stage(NotEmpty).handler(Echo)),
