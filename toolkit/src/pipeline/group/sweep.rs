@@ -35,6 +35,7 @@ impl<P: SharedProtocol> Source for Sweep<P> {
         if self.gathering.is_waiting(cx.clock.recent()) || self.begin_gathering(cx) {
             return Flow::Idle;
         }
+        self.gathering.serving(cx.clock.recent());
         self.roster.pull();
         let mut any_blocked = false;
         for _ in 0..MEMBERS_PER_TURN {
