@@ -42,6 +42,7 @@ mod pipeline;
 mod metrics;
 
 mod channel;
+mod copying;
 
 mod datagram;
 

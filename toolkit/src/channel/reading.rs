@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 
 use super::splicing::Spliced;
 use super::{Channel, Socket, Status};
+use crate::copying::PAGE;
 use crate::event_loop::LoopContext;
 use crate::pipeline::Flags;
 
@@ -14,6 +15,10 @@ const READ_SIZE: usize = 260 * 1024;
 
 /// Room in front of each read for an unfinished frame, which is then decoded without moving the rest.
 const HEADROOM: usize = 16 * 1024;
+
+/// Keeps the buffers that are allocated next from the place where [copying](crate::copying) to them is slow. Their
+/// sizes are mostly powers of two, which seldom add up to the rest of a page.
+const GAP: usize = PAGE / 3;
 
 impl<S: Socket> Channel<S> {
     #[inline]
@@ -37,7 +42,8 @@ impl<S: Socket> Channel<S> {
         if buffer.is_empty() {
             cold_path();
             // Fresh zeroes take no memory until a read lands on them.
-            buffer = vec![0; HEADROOM + READ_SIZE];
+            buffer = vec![0; HEADROOM + READ_SIZE + GAP];
+            buffer.truncate(HEADROOM + READ_SIZE);
         }
         // Beside the outcome is whether a short one shows the socket to be empty.
         let (outcome, drains) = match self.splice(cx, &mut buffer[HEADROOM..]) {

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use log::Level;
 
+use crate::copying::append;
 use crate::{Layer, LayerContext, Result};
 
 /// Shows most protocols' headers, and keeps a bulk transfer from becoming five times its size in log.
@@ -67,7 +68,7 @@ impl Layer for Logging {
 
     fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
         self.dump(ctx, "read", input);
-        ctx.inbound().extend_from_slice(input);
+        append(ctx.inbound(), input);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::copying::append;
 use crate::{Layer, LayerContext, Result};
 
 /// Allowances grow in steps this far apart: smooth to a person, and few enough to keep writes large.
@@ -93,7 +94,7 @@ impl Allowance {
 impl Layer for RateLimit {
     fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
         let len = if self.waiting.is_empty() { self.read.spend(input.len(), ctx.now()) } else { 0 };
-        ctx.inbound().extend_from_slice(&input[..len]);
+        append(ctx.inbound(), &input[..len]);
         if len < input.len() {
             self.waiting.extend(&input[len..]);
             self.tick(ctx);

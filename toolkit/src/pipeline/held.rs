@@ -1,5 +1,6 @@
 //! Input that a channel keeps between reads: an unfinished frame, or frames that a pause held up.
 
+use crate::copying::append;
 use crate::event_loop::Buffers;
 
 /// The allocator remaps a buffer this large, where a new one would cost a copy and a fault for each page.
@@ -68,7 +69,7 @@ impl Held {
     /// Sizes are powers of two, so a frame that arrives in pieces is copied a bounded number of times.
     fn move_to_fit(&mut self, more: usize, buffers: &mut Buffers) {
         let mut bytes = buffers.take(self.bytes().len() + more);
-        bytes.extend_from_slice(self.bytes());
+        append(&mut bytes, self.bytes());
         self.clear(buffers);
         self.bytes = bytes;
     }

@@ -3,6 +3,7 @@
 use super::state::Origin;
 use super::{Endpoint, Flags};
 use crate::Error;
+use crate::copying::append;
 use crate::event_loop::{LoopContext, Work};
 
 /// Each such step of a frame earns the peer another frame timeout, so a large one may take a slow link.
@@ -92,7 +93,7 @@ impl Endpoint {
     #[inline]
     fn hold(&mut self, cx: &mut LoopContext, bytes: &[u8]) {
         if !bytes.is_empty() {
-            self.held.grow(bytes.len(), &mut cx.buffers).extend_from_slice(bytes);
+            append(self.held.grow(bytes.len(), &mut cx.buffers), bytes);
         }
     }
 

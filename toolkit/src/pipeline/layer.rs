@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::channel_context::derefs_to_channel;
 use super::{ChannelContext, Flags, Output};
+use crate::copying::append;
 use crate::event_loop::Time;
 use crate::support::opaque_debug;
 use crate::{Address, Result};
@@ -37,7 +38,7 @@ pub trait Layer: Any {
 
     /// Takes all of `input`, and appends what it stands for to [`inbound`](LayerContext::inbound).
     fn read(&mut self, ctx: &mut LayerContext, input: &mut [u8]) -> Result {
-        ctx.inbound().extend_from_slice(input);
+        append(ctx.inbound(), input);
         Ok(())
     }
 

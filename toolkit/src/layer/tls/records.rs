@@ -8,6 +8,7 @@ use rustls::client::UnbufferedClientConnection;
 use rustls::server::UnbufferedServerConnection;
 use rustls::unbuffered::{ConnectionState, EncodeError, EncryptError, UnbufferedStatus};
 
+use crate::copying::append;
 use crate::{Error, LayerContext, Output, Result};
 
 /// The most plain text in a record.
@@ -91,7 +92,7 @@ fn act<D>(
             while let Some(record) = traffic.next_record() {
                 let record = record.map_err(peer_fault)?;
                 progress.used += record.discard;
-                ctx.inbound().extend_from_slice(record.payload);
+                append(ctx.inbound(), record.payload);
             }
         }
         ConnectionState::EncodeTlsData(mut message) => {

@@ -13,9 +13,9 @@ use bytes::Bytes;
 use self::queue::{Queue, Segment};
 use super::payload::Repr;
 use super::{FileRegion, Payload};
-use crate::Result;
 use crate::event_loop::{Buffers, LoopContext};
 use crate::support::opaque_debug;
+use crate::{Result, copying};
 
 /// Below this a copy costs less than a segment's allocation and its slot in a vectored write.
 const UNCOPIED_FROM: usize = 8 * 1024;
@@ -56,7 +56,7 @@ impl Output {
     /// Appends a copy of `bytes`.
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
-        self.tail.extend_from_slice(bytes);
+        copying::append(&mut self.tail, bytes);
     }
 
     /// Appends `len` zeroes, to be overwritten.
