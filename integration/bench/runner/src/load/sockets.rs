@@ -17,6 +17,9 @@ const TRICKLE_GAP: Duration = Duration::from_micros(15);
 
 const READ_BUFFER: usize = 128 * 1024;
 
+/// Reads land in the middle of a page, as the floor's do. Otherwise the load is too slow on AMD's Zen 3.
+const LANDING: usize = 2048;
+
 pub struct Sockets {
     port: u16,
     wire: Wire,
@@ -42,7 +45,7 @@ impl Sockets {
             poll: Poll::new()?,
             events: Events::with_capacity(1024),
             sockets: Vec::new(),
-            buffer: vec![0; READ_BUFFER],
+            buffer: vec![0; LANDING + READ_BUFFER],
             decoded: Vec::new(),
         })
     }
@@ -83,9 +86,9 @@ impl Sockets {
             // A short read has emptied the socket, and later bytes raise a new event.
             let mut more = event.is_readable();
             while more {
-                let length = or_nothing(socket.stream.read(&mut self.buffer))?;
+                let length = or_nothing(socket.stream.read(&mut self.buffer[LANDING..]))?;
                 socket
-                    .decode(&self.buffer[..length], &mut self.decoded)
+                    .decode(&self.buffer[LANDING..][..length], &mut self.decoded)
                     .and_then(|bytes| received(id, bytes, socket))
                     .with_context(|| format!("on connection {id}"))?;
                 more = length == READ_BUFFER;

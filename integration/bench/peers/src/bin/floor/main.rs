@@ -18,6 +18,7 @@ use connection::Connection;
 use http::{Http, Httparse};
 
 const LISTENER: Token = Token(usize::MAX);
+const HALF_A_PAGE: usize = 2048;
 
 /// Larger than a bulk message, so that a short read shows the socket to be empty.
 const READ_BUFFER: usize = 256 * 1024;
@@ -55,7 +56,8 @@ fn serve(mut job: impl Job) -> io::Result<()> {
     poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
     let mut connections = Slab::new();
     let mut events = Events::with_capacity(1024);
-    let mut buffer = vec![0; READ_BUFFER];
+    // In the middle of a page. Just past the start of one, AMD's Zen 3 copies from the kernel 18 times slower.
+    let buffer = &mut vec![0; HALF_A_PAGE + READ_BUFFER][HALF_A_PAGE..];
     loop {
         match poll.poll(&mut events, None) {
             // A tracer interrupts the wait when it attaches.
@@ -73,7 +75,7 @@ fn serve(mut job: impl Job) -> io::Result<()> {
             }
             let Token(id) = event.token();
             let connection = &mut connections[id];
-            while let Some(length) = connection.read(&mut buffer) {
+            while let Some(length) = connection.read(buffer) {
                 job.received(id, connection, &buffer[..length]);
                 if length < READ_BUFFER {
                     break;
