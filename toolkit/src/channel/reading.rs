@@ -16,9 +16,12 @@ const READ_SIZE: usize = 260 * 1024;
 /// Room in front of each read for an unfinished frame, which is then decoded without moving the rest.
 const HEADROOM: usize = 16 * 1024;
 
-/// Keeps the buffers that are allocated next from the place where [copying](crate::copying) to them is slow. Their
-/// sizes are mostly powers of two, which seldom add up to the rest of a page.
-const GAP: usize = PAGE / 3;
+/// Where in `buffer` a read lands: behind the headroom, in the middle of a page. The kernel's buffers begin at the
+/// start of one and a mapped buffer 16 bytes in, between which [copying](crate::copying) is slow.
+#[inline]
+fn landing(buffer: &[u8]) -> usize {
+    HEADROOM + (PAGE / 2).wrapping_sub(buffer.as_ptr().addr() + HEADROOM) % PAGE
+}
 
 impl<S: Socket> Channel<S> {
     #[inline]
@@ -42,12 +45,13 @@ impl<S: Socket> Channel<S> {
         if buffer.is_empty() {
             cold_path();
             // Fresh zeroes take no memory until a read lands on them.
-            buffer = vec![0; HEADROOM + READ_SIZE + GAP];
-            buffer.truncate(HEADROOM + READ_SIZE);
+            buffer = vec![0; HEADROOM + PAGE + READ_SIZE];
         }
+        let start = landing(&buffer);
+        let room = &mut buffer[start..start + READ_SIZE];
         // Beside the outcome is whether a short one shows the socket to be empty.
-        let (outcome, drains) = match self.splice(cx, &mut buffer[HEADROOM..]) {
-            Ok(Spliced::ThenRead) => (self.socket.read(&mut buffer[HEADROOM..]), true),
+        let (outcome, drains) = match self.splice(cx, room) {
+            Ok(Spliced::ThenRead) => (self.socket.read(room), true),
             Ok(Spliced::Left(len)) => (Ok(len), false),
             Ok(Spliced::Plenty) => return cx.buffers.read = buffer,
             Err(error) => (Err(error), false),
@@ -65,7 +69,7 @@ impl<S: Socket> Channel<S> {
                     self.status -= Status::READABLE;
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);
-                self.endpoint.receive(cx, &mut buffer[..HEADROOM + len], HEADROOM, frames);
+                self.endpoint.receive(cx, &mut buffer[start - HEADROOM..start + len], HEADROOM, frames);
                 self.timeouts.read(cx.clock.recent());
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::READABLE,
@@ -76,5 +80,19 @@ impl<S: Socket> Channel<S> {
             }
         }
         cx.buffers.read = buffer;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_read_lands_in_the_middle_of_a_page_wherever_the_buffer_lies() {
+        let memory = [0; PAGE];
+        for buffer in (0..PAGE).map(|offset| &memory[offset..]) {
+            assert!((HEADROOM..HEADROOM + PAGE).contains(&landing(buffer)));
+            assert_eq!((buffer.as_ptr().addr() + landing(buffer)) % PAGE, PAGE / 2);
+        }
     }
 }
