@@ -28,6 +28,7 @@
 
 // Each module imports only from those above it.
 mod address;
+mod copying;
 mod error;
 mod support;
 
@@ -42,7 +43,6 @@ mod pipeline;
 mod metrics;
 
 mod channel;
-mod copying;
 
 mod datagram;
 
