@@ -6,7 +6,7 @@
 pub(crate) const PAGE: usize = 4096;
 
 /// Up to this length glibc copies with vectors instead.
-const SHORT: usize = 2048;
+pub(crate) const SHORT: usize = 2048;
 
 /// The same as `extend_from_slice`.
 #[inline]

@@ -56,6 +56,7 @@ fn on_one_loop() -> Budgets {
     vec![
         ("echo", exchanges(&echoes, &[0; 64], 64), 0),
         ("large echo", exchanges(&echoes, &[0; 16 * KIB], 16 * KIB), 0),
+        ("an echo from the read buffer", exchanges(&echoes, &[0; 48 * KIB], 48 * KIB), 0),
         ("lines", exchanges(&lines, "line\n".repeat(128).as_bytes(), 640), 0),
         ("lines across reads", exchanges(&serve(|| on_line(|ctx, _| ctx.write("ok"))), b"ab\ncd", 3), 0),
         ("length-prefixed", exchanges(&prefixed, &b"\0\0\0\x02hi".repeat(16), 16 * 6), 0),

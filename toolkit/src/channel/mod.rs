@@ -143,7 +143,7 @@ impl<S: Socket> Channel<S> {
         let mut rounds = 1;
         let mut more = loop {
             self.endpoint.settle(cx);
-            self.write(cx, signals);
+            self.write(cx, signals, &[]);
             let more = self.has_work();
             if !more || frames == 0 || rounds == ROUNDS_PER_TURN {
                 break more;

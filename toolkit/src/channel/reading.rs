@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use super::splicing::Spliced;
 use super::{Channel, Socket, Status};
 use crate::copying::PAGE;
-use crate::event_loop::LoopContext;
-use crate::pipeline::Flags;
+use crate::event_loop::{LoopContext, Signals};
+use crate::pipeline::{Flags, IN_PLACE_FROM};
 
 /// Against 64 KiB this saves a sixth of the cost of a large upload. It is a little over a power of two, so
 /// that a message of such a size is one short read: a read that fills the buffer needs another.
@@ -69,7 +69,11 @@ impl<S: Socket> Channel<S> {
                     self.status -= Status::READABLE;
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);
-                self.endpoint.receive(cx, &mut buffer[start - HEADROOM..start + len], HEADROOM, frames);
+                let read = &mut buffer[start - HEADROOM..start + len];
+                match len < IN_PLACE_FROM {
+                    true => self.endpoint.receive(cx, read, HEADROOM, frames),
+                    false => self.receive_bulk(cx, read, frames),
+                }
                 self.timeouts.read(cx.clock.recent());
             }
             Err(error) if error.kind() == ErrorKind::WouldBlock => self.status -= Status::READABLE,
@@ -80,6 +84,16 @@ impl<S: Socket> Channel<S> {
             }
         }
         cx.buffers.read = buffer;
+    }
+
+    /// Sends any replies that borrow from `read` while it is still at hand, which saves their copy.
+    #[cold]
+    #[inline(never)]
+    fn receive_bulk(&mut self, cx: &mut LoopContext, read: &mut [u8], frames: &mut usize) {
+        if self.endpoint.receive_in_place(cx, read, HEADROOM, frames) {
+            self.write(cx, Signals::empty(), read);
+        }
+        self.endpoint.let_go_of(read);
     }
 }
 

@@ -30,15 +30,16 @@ impl<S: Socket> Channel<S> {
             && self.endpoint.has_wire_output(self.sends_files())
     }
 
-    /// Writes at most once.
-    #[inline]
-    pub(super) fn write(&mut self, cx: &mut LoopContext, signals: Signals) {
+    /// Writes at most once. `read` is what the output refers to, if anything.
+    #[inline(always)]
+    pub(super) fn write(&mut self, cx: &mut LoopContext, signals: Signals, read: &[u8]) {
         if self.endpoint.state.has(Flags::ABORTED) {
             return;
         }
         self.endpoint.before_write(cx);
         self.status.set(Status::CORKED, self.is_worth_corking(cx, signals));
-        let written = if self.can_write_to_socket() { self.write_with(cx, write_some) } else { 0 };
+        let write = |socket: &mut S, output: &Output| write_some(socket, output, read);
+        let written = if self.can_write_to_socket() { self.write_with(cx, write) } else { 0 };
         self.endpoint.written(cx, written);
         self.endpoint.read_file_piece(cx, self.sends_files());
     }
@@ -56,7 +57,7 @@ impl<S: Socket> Channel<S> {
     }
 
     /// Makes one call to the socket, and returns how much it took.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_with(
         &mut self,
         cx: &mut LoopContext,
@@ -83,12 +84,12 @@ impl<S: Socket> Channel<S> {
     }
 }
 
-#[inline]
-fn write_some(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
+#[inline(always)]
+fn write_some(socket: &mut impl Socket, output: &Output, read: &[u8]) -> io::Result<usize> {
     if let Some(bytes) = output.contiguous() {
         return write_slice(socket, bytes);
     }
-    write_segments(socket, output)
+    write_segments(socket, output, read)
 }
 
 #[inline(always)]
@@ -97,7 +98,7 @@ pub(super) fn write_slice(socket: &mut impl Socket, bytes: &[u8]) -> io::Result<
 }
 
 #[inline(never)]
-fn write_segments(socket: &mut impl Socket, output: &Output) -> io::Result<usize> {
+fn write_segments(socket: &mut impl Socket, output: &Output, read: &[u8]) -> io::Result<usize> {
     if let Some(region) = output.front_file() {
         let sent = socket.send_file(&region, BYTES_PER_WRITE)?;
         return if sent > 0 {
@@ -108,7 +109,7 @@ fn write_segments(socket: &mut impl Socket, output: &Output) -> io::Result<usize
     }
     let mut slices = [IoSlice::new(&[]); PIECES_PER_WRITE];
     let (mut count, mut room) = (0, BYTES_PER_WRITE);
-    for piece in output.pieces().take(PIECES_PER_WRITE) {
+    for piece in output.pieces_with(read).take(PIECES_PER_WRITE) {
         slices[count] = IoSlice::new(&piece[..piece.len().min(room)]);
         room -= slices[count].len();
         count += 1;

@@ -73,6 +73,7 @@ impl Ending for Delimiter {
 
 impl Codec for Delimited {
     type Protocol = Binary;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {

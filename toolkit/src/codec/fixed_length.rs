@@ -20,6 +20,7 @@ impl FixedLength {
 
 impl Codec for FixedLength {
     type Protocol = Binary;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {

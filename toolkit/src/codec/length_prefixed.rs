@@ -128,6 +128,7 @@ impl Default for LengthPrefixed {
 
 impl Codec for LengthPrefixed {
     type Protocol = Binary;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {

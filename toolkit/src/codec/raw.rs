@@ -6,6 +6,7 @@ pub struct Raw;
 
 impl Codec for Raw {
     type Protocol = Binary;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, &[u8])) -> Result<usize> {

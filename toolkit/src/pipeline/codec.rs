@@ -36,6 +36,11 @@ pub trait Codec: Sized + 'static {
     /// The messages that this codec reads and writes.
     type Protocol: Protocol;
 
+    /// Whether `decode` emits only from the bytes that it uses, and changes none of them afterwards. A large reply
+    /// that borrows from its message is then sent from the read buffer.
+    #[doc(hidden)]
+    const LEAVES_MESSAGES_INTACT: bool = false;
+
     /// Decodes at most one message from the start of `input`, hands it to `emit`, and returns how many
     /// bytes it used. `Ok(0)` means that it needs more: the next call gets the same bytes and more.
     ///

@@ -34,6 +34,8 @@ pub(super) trait Driver: Any {
     /// What the codec, the stages and the handler say that they keep.
     fn footprint(&self) -> usize;
 
+    fn leaves_messages_intact(&self) -> bool;
+
     fn handler_name(&self) -> &'static str;
 
     /// The `Locate` of this pipeline's handler.
@@ -166,6 +168,10 @@ impl<S: Stack, H: Handler<Protocol = S::Protocol>> Driver for Assembled<S, H> {
 
     fn footprint(&self) -> usize {
         self.stack.total_footprint() + self.handler.footprint()
+    }
+
+    fn leaves_messages_intact(&self) -> bool {
+        S::Codec::LEAVES_MESSAGES_INTACT
     }
 
     fn handler_name(&self) -> &'static str {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{CloseReason, Context, Endpoint, Flags, Handler, Output};
+use super::{CloseReason, Context, Endpoint, Flags, Handler};
 use crate::event_loop::LoopContext;
 use crate::executor::submit_shared;
 use crate::{Error, Result};
@@ -104,11 +104,5 @@ impl Endpoint {
             (Some(_), Err(error)) => self.state.abort(CloseReason::Broken(io::Error::other(error))),
             (None, _) => {}
         }
-    }
-
-    /// From the socket's end up.
-    fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
-        let layers = self.state.extras.iter_mut().flat_map(|extras| extras.layers.outputs());
-        layers.chain([&mut self.state.output])
     }
 }

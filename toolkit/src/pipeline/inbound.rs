@@ -53,6 +53,26 @@ impl Endpoint {
         }
     }
 
+    /// Like `receive`, but replies may go on referring to `buffer` until [`let_go_of`](Self::let_go_of). Returns
+    /// whether any do, and are next to be written.
+    pub(crate) fn receive_in_place(
+        &mut self,
+        cx: &mut LoopContext,
+        buffer: &mut [u8],
+        start: usize,
+        frames: &mut usize,
+    ) -> bool {
+        let in_place = self.driver.leaves_messages_intact().then(|| self.state.output.refer_to(buffer));
+        self.receive(cx, buffer, start, frames);
+        drop(in_place);
+        self.state.output.refers_to_read() && !self.state.has_layers() && self.is_settled()
+    }
+
+    pub(crate) fn let_go_of(&mut self, buffer: &[u8]) {
+        // A layer that was added meanwhile has taken the output over.
+        self.outputs().for_each(|output| output.copy_in(buffer));
+    }
+
     #[inline]
     fn take_in(&mut self, cx: &mut LoopContext, buffer: &mut [u8], start: usize, frames: &mut usize) {
         if self.state.has_layers() {

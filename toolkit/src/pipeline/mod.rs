@@ -61,6 +61,7 @@ pub use layer::{Layer, LayerContext, Leftover};
 pub(crate) use observer::Observer;
 pub use offload::Job;
 pub use options::ChannelOptions;
+pub(crate) use output::IN_PLACE_FROM;
 pub use output::Output;
 pub use payload::Payload;
 pub use protocol::{Binary, In, Out, OwnedProtocol, Protocol, Text};

@@ -7,7 +7,7 @@ use bytes::{Bytes, BytesMut};
 
 /// Bytes to write. Strings, slices, arrays, `Vec<u8>` and [`Bytes`] all convert into one.
 ///
-/// Borrowed bytes are copied once, into the channel's output. Large owned ones are sent uncopied.
+/// Borrowed bytes are copied at most once, into the channel's output. Large owned ones are sent uncopied.
 #[derive(Clone, Debug)]
 pub struct Payload<'a>(pub(super) Repr<'a>);
 

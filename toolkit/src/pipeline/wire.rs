@@ -15,6 +15,12 @@ impl Endpoint {
         self.state.extras.as_mut().and_then(|extras| extras.layers.wire()).unwrap_or(&mut self.state.output)
     }
 
+    /// From the socket's end up.
+    pub(super) fn outputs(&mut self) -> impl Iterator<Item = &mut Output> {
+        let layers = self.state.extras.iter_mut().flat_map(|extras| extras.layers.outputs());
+        layers.chain([&mut self.state.output])
+    }
+
     #[inline]
     pub(crate) fn has_wire_output(&self, socket_sends_files: bool) -> bool {
         let wire = self.state.layers().and_then(Layers::lowest).unwrap_or(&self.state.output);

@@ -9,6 +9,7 @@ mod failures;
 mod files;
 mod first_bytes;
 mod groups;
+mod large_replies;
 mod logging;
 mod owed;
 mod probe;

@@ -149,6 +149,7 @@ impl OwnedProtocol for Http {
 
 impl<B: Bodies> Codec for Http<B> {
     type Protocol = Self;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline(always)]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, B::In<'_>)) -> Result<usize> {

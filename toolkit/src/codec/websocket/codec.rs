@@ -123,6 +123,7 @@ impl Default for WebSocket {
 
 impl Codec for WebSocket {
     type Protocol = Self;
+    const LEAVES_MESSAGES_INTACT: bool = true;
 
     #[inline]
     fn decode(&mut self, input: &mut [u8], emit: impl FnOnce(&mut Self, Message<'_>)) -> Result<usize> {

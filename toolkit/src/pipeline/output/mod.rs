@@ -1,5 +1,6 @@
 //! Bytes on their way to the socket: whole segments, then a tail that small writes are copied into.
 
+mod in_place;
 mod queue;
 mod sending;
 
@@ -10,6 +11,7 @@ use std::{fmt, io};
 
 use bytes::Bytes;
 
+pub(crate) use self::in_place::IN_PLACE_FROM;
 use self::queue::{Queue, Segment};
 use super::payload::Repr;
 use super::{FileRegion, Payload};
@@ -56,7 +58,10 @@ impl Output {
     /// Appends a copy of `bytes`.
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
-        copying::append(&mut self.tail, bytes);
+        // `append` makes the same first test, so a short slice pays for one.
+        if bytes.len() <= copying::SHORT || !self.put_in_place(bytes) {
+            copying::append(&mut self.tail, bytes);
+        }
     }
 
     /// Appends `len` zeroes, to be overwritten.
@@ -176,7 +181,7 @@ impl Output {
 
     fn push(&mut self, segment: Segment) {
         self.cut_tail();
-        self.queue.get_or_insert_default().push(segment);
+        self.queue.get_or_insert_with(Queue::new).push(segment);
     }
 
     fn cut_tail(&mut self) {
@@ -188,7 +193,7 @@ impl Output {
             false => mem::take(&mut self.tail),
         };
         self.tail.clear();
-        self.queue.get_or_insert_default().push(Segment::owning(bytes));
+        self.queue.get_or_insert_with(Queue::new).push(Segment::owning(bytes));
     }
 
     /// Takes back what was appended since the length was `len`.
@@ -210,7 +215,13 @@ impl Output {
                 queue.push(Segment::Bytes(bytes.slice(..kept), slack + bytes.len() - kept));
             }
         }
-        self.queue.take_if(|queue| queue.segments.is_empty());
+        self.drop_queue_if_empty();
+    }
+
+    fn drop_queue_if_empty(&mut self) {
+        if let Some(queue) = self.queue.take_if(|queue| queue.segments.is_empty()) {
+            queue.recycle();
+        }
     }
 
     /// The memory that this keeps alive, which includes the sent part of the first segment.

@@ -1,11 +1,21 @@
 //! The segments that wait ahead of an output's tail, and their running totals.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use bytes::Bytes;
 
 use super::Marker;
 use crate::pipeline::FileRegion;
+
+/// The most segments that the spare queue has room for.
+const SPARE_SEGMENTS: usize = 16;
+
+thread_local! {
+    /// So that output which is sent at once allocates no queue.
+    static SPARE: Cell<Option<Box<Queue>>> = const { Cell::new(None) };
+}
 
 /// Never empty.
 #[derive(Default)]
@@ -16,6 +26,8 @@ pub(super) struct Queue {
     pub(super) sent: usize,
     /// How much of `bytes` is in files.
     pub(super) in_files: usize,
+    /// How much of `bytes` is still in the read buffer.
+    pub(super) in_place: usize,
     /// The unused capacity behind the segments' bytes.
     slack: usize,
 }
@@ -23,6 +35,8 @@ pub(super) struct Queue {
 pub(super) enum Segment {
     /// With the unused capacity behind them, where that is known.
     Bytes(Bytes, usize),
+    /// Part of the read that is [being decoded](super::in_place).
+    InPlace(Range<usize>),
     File(FileRegion),
     Marker(Marker),
 }
@@ -37,17 +51,22 @@ impl Segment {
         if let Self::Bytes(_, slack) = self { *slack } else { 0 }
     }
 
-    /// `None` for a file.
-    pub(super) fn bytes(&self) -> Option<&[u8]> {
+    /// `None` if they are in a file, or in a read that is not at hand.
+    pub(super) fn bytes<'a>(&'a self, read: &'a [u8]) -> Option<&'a [u8]> {
         match self {
             Self::Bytes(bytes, _) => Some(bytes),
+            Self::InPlace(part) => read.get(part.clone()),
             Self::File(_) => None,
             Self::Marker(_) => Some(&[]),
         }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.bytes().map_or(self.file_len(), <[u8]>::len)
+        self.bytes(&[]).map_or(self.file_len() + self.len_in_place(), <[u8]>::len)
+    }
+
+    fn len_in_place(&self) -> usize {
+        if let Self::InPlace(part) = self { part.len() } else { 0 }
     }
 
     fn file_len(&self) -> usize {
@@ -56,6 +75,19 @@ impl Segment {
 }
 
 impl Queue {
+    /// To be pushed to at once.
+    pub(super) fn new() -> Box<Self> {
+        SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default()
+    }
+
+    /// Keeps an emptied queue for the next output that needs one.
+    pub(super) fn recycle(mut self: Box<Self>) {
+        if self.segments.capacity() <= SPARE_SEGMENTS {
+            self.sent = 0;
+            _ = SPARE.try_with(|spare| spare.set(Some(self)));
+        }
+    }
+
     pub(super) fn footprint(&self) -> usize {
         self.bytes - self.in_files + self.slack + self.segments.capacity() * size_of::<Segment>()
     }
@@ -63,6 +95,7 @@ impl Queue {
     pub(super) fn push(&mut self, segment: Segment) {
         self.bytes += segment.len();
         self.in_files += segment.file_len();
+        self.in_place += segment.len_in_place();
         self.slack += segment.slack();
         self.segments.push_back(segment);
     }
@@ -70,6 +103,7 @@ impl Queue {
     pub(super) fn forget(&mut self, removed: &Segment) {
         self.bytes -= removed.len();
         self.in_files -= removed.file_len();
+        self.in_place -= removed.len_in_place();
         self.slack -= removed.slack();
     }
 }

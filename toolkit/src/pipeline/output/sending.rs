@@ -4,7 +4,7 @@ use std::mem;
 
 use bytes::Bytes;
 
-use super::queue::Segment;
+use super::queue::{Queue, Segment};
 use super::{Marker, Output};
 use crate::pipeline::FileRegion;
 
@@ -36,8 +36,14 @@ impl Output {
 
     /// What waits, in order, up to the first file.
     pub(crate) fn pieces(&self) -> impl Iterator<Item = &[u8]> {
-        let queued = self.queue.iter().flat_map(|queue| {
-            let skip = |(index, segment)| Some(&Segment::bytes(segment)?[if index == 0 { queue.sent } else { 0 }..]);
+        self.pieces_with(&[])
+    }
+
+    /// The same, for an output that [refers to](Self::refer_to) `read`.
+    pub(crate) fn pieces_with<'a>(&'a self, read: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
+        let queued = self.queue.iter().flat_map(move |queue| {
+            let sent = |index| if index == 0 { queue.sent } else { 0 };
+            let skip = move |(index, segment)| Some(&Segment::bytes(segment, read)?[sent(index)..]);
             queue.segments.iter().enumerate().map(skip)
         });
         queued.chain([Some(&self.tail[..])]).map_while(|piece| piece).filter(|piece| !piece.is_empty())
@@ -66,13 +72,13 @@ impl Output {
                 return;
             }
             len = queue.sent;
-            self.queue = None;
+            self.drop_queue_if_empty();
         }
         if len >= self.tail.len() / 2 {
             self.tail.drain(..len);
         } else if len > 0 {
             self.cut_tail();
-            self.queue.get_or_insert_default().sent = len;
+            self.queue.get_or_insert_with(Queue::new).sent = len;
         }
     }
 }
