@@ -30,7 +30,7 @@ use crate::pipeline::{ChannelOptions, CloseReason, Endpoint, Ends, Flags, Pipeli
 /// Counting bytes instead would split large frames into many more system calls.
 const FRAMES_PER_TURN: usize = 1024;
 
-/// Reads, and writes, per turn.
+/// Reads per turn. A write follows each, and one more if a reply was sent from the read buffer.
 const ROUNDS_PER_TURN: usize = 4;
 
 /// From here on a write costs more for its bytes than for the call.

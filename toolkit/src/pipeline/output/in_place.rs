@@ -50,10 +50,13 @@ impl Output {
     #[cold]
     #[inline(never)]
     pub(super) fn put_in_place(&mut self, bytes: &[u8]) -> bool {
+        if bytes.len() < IN_PLACE_FROM {
+            return false;
+        }
         let is_ours = |permit: &Permit| permit.output == std::ptr::from_ref(self).addr();
         let Some(Permit { read, len, .. }) = PERMIT.get().filter(is_ours) else { return false };
         let start = bytes.as_ptr().addr().wrapping_sub(read);
-        let is_in_place = bytes.len() >= IN_PLACE_FROM && start < len;
+        let is_in_place = start < len;
         if is_in_place {
             self.push(Segment::InPlace(start..start + bytes.len()));
         }

@@ -55,7 +55,7 @@ impl Output {
         }
     }
 
-    /// Appends a copy of `bytes`.
+    /// Appends `bytes` as they are now.
     #[inline]
     pub fn put_slice(&mut self, bytes: &[u8]) {
         // `append` makes the same first test, so a short slice pays for one.

@@ -51,18 +51,23 @@ impl Segment {
         if let Self::Bytes(_, slack) = self { *slack } else { 0 }
     }
 
-    /// `None` if they are in a file, or in a read that is not at hand.
+    /// `None` for a file.
     pub(super) fn bytes<'a>(&'a self, read: &'a [u8]) -> Option<&'a [u8]> {
         match self {
             Self::Bytes(bytes, _) => Some(bytes),
-            Self::InPlace(part) => read.get(part.clone()),
+            Self::InPlace(part) => Some(&read[part.clone()]),
             Self::File(_) => None,
             Self::Marker(_) => Some(&[]),
         }
     }
 
     pub(super) fn len(&self) -> usize {
-        self.bytes(&[]).map_or(self.file_len() + self.len_in_place(), <[u8]>::len)
+        match self {
+            Self::Bytes(bytes, _) => bytes.len(),
+            Self::InPlace(part) => part.len(),
+            Self::File(region) => region.len,
+            Self::Marker(_) => 0,
+        }
     }
 
     fn len_in_place(&self) -> usize {
