@@ -70,9 +70,11 @@ impl<S: Socket> Channel<S> {
                 }
                 cx.event_loop().counters().bytes_read.add(len as u64);
                 let read = &mut buffer[start - HEADROOM..start + len];
-                match len < IN_PLACE_FROM {
-                    true => self.endpoint.receive(cx, read, HEADROOM, frames),
-                    false => self.receive_bulk(cx, read, frames),
+                let in_place = if len < IN_PLACE_FROM { None } else { self.endpoint.refer_to(read) };
+                self.endpoint.receive(cx, read, HEADROOM, frames);
+                if let Some(in_place) = in_place {
+                    drop(in_place);
+                    self.write_in_place(cx, read);
                 }
                 self.timeouts.read(cx.clock.recent());
             }
@@ -89,8 +91,8 @@ impl<S: Socket> Channel<S> {
     /// Sends any replies that borrow from `read` while it is still at hand, which saves their copy.
     #[cold]
     #[inline(never)]
-    fn receive_bulk(&mut self, cx: &mut LoopContext, read: &mut [u8], frames: &mut usize) {
-        if self.endpoint.receive_in_place(cx, read, HEADROOM, frames) {
+    fn write_in_place(&mut self, cx: &mut LoopContext, read: &[u8]) {
+        if self.endpoint.can_write_in_place() {
             self.write(cx, Signals::empty(), read);
         }
         self.endpoint.let_go_of(read);

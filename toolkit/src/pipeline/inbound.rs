@@ -1,5 +1,6 @@
 //! The way in: from the bytes of one read to the handler's `read`.
 
+use super::output::InPlace;
 use super::state::Origin;
 use super::{Endpoint, Flags};
 use crate::Error;
@@ -53,21 +54,18 @@ impl Endpoint {
         }
     }
 
-    /// Like `receive`, but replies may go on referring to `buffer` until [`let_go_of`](Self::let_go_of). Returns
-    /// whether any do, and are next to be written.
-    pub(crate) fn receive_in_place(
-        &mut self,
-        cx: &mut LoopContext,
-        buffer: &mut [u8],
-        start: usize,
-        frames: &mut usize,
-    ) -> bool {
-        let in_place = self.driver.leaves_messages_intact().then(|| self.state.output.refer_to(buffer));
-        self.receive(cx, buffer, start, frames);
-        drop(in_place);
+    /// Lets replies refer to `buffer` if the codec allows it, until [`let_go_of`](Self::let_go_of).
+    #[cold]
+    pub(crate) fn refer_to(&self, buffer: &[u8]) -> Option<InPlace> {
+        self.driver.leaves_messages_intact().then(|| self.state.output.refer_to(buffer))
+    }
+
+    /// Whether any reply refers to the read buffer, and writing is what comes next.
+    pub(crate) fn can_write_in_place(&self) -> bool {
         self.state.output.refers_to_read() && !self.state.has_layers() && self.is_settled()
     }
 
+    /// Copies what has not been sent from `buffer`.
     pub(crate) fn let_go_of(&mut self, buffer: &[u8]) {
         // A layer that was added meanwhile has taken the output over.
         self.outputs().for_each(|output| output.copy_in(buffer));

@@ -28,7 +28,7 @@ impl Endpoint {
     }
 
     /// Makes ready for a write to the socket.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn before_write(&mut self, cx: &mut LoopContext) {
         if self.state.pending() > self.state.options.high_water {
             self.state.flags |= Flags::UNWRITABLE;
@@ -37,7 +37,7 @@ impl Endpoint {
     }
 
     /// The kernel has taken the first `len` bytes of the wire.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn written(&mut self, cx: &mut LoopContext, len: usize) {
         self.wire().advance(len, |marker| marker(cx));
         if let Some(layers) = self.state.layers_mut() {

@@ -11,7 +11,7 @@ use std::{fmt, io};
 
 use bytes::Bytes;
 
-pub(crate) use self::in_place::IN_PLACE_FROM;
+pub(crate) use self::in_place::{IN_PLACE_FROM, InPlace};
 use self::queue::{Queue, Segment};
 use super::payload::Repr;
 use super::{FileRegion, Payload};

@@ -16,7 +16,7 @@ impl Output {
     }
 
     /// What is left of the file that is to be sent next, if a file is.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn front_file(&self) -> Option<FileRegion> {
         let queue = self.queue()?;
         if let Segment::File(region) = queue.segments.front()? { Some(region.skip(queue.sent)) } else { None }
@@ -50,7 +50,7 @@ impl Output {
     }
 
     /// Drops the first `len` bytes, and hands over the markers that are then at the front.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn advance(&mut self, len: usize, passed: impl FnMut(Marker)) {
         match self.queue().is_none() && len == self.tail.len() {
             true => self.tail.clear(),
